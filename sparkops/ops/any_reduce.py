@@ -1,0 +1,89 @@
+"""AnyReduce."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from sparkops.ops import limits
+from sparkops.ops.base import Op, require_densifiable
+from sparkops.ops.buffers import doubles, missing, nulls, raw, wrap
+from sparkops.ops.errors import ColumnError, flag, whole
+from sparkops.ops.nested import Axis, pack, unpack
+from sparkops.ops.types import Spec, nest, rank, require_numbers, to_ddl
+from sparkops.ops.vectors import dense, stored
+
+
+@dataclass(frozen=True)
+class AnyReduce(Op):
+    """OR over some axes of each cell."""
+
+    axis: Sequence[int] | int | None = None
+    keep_dims: bool = False
+    start_from_zero: bool = True
+
+    def __post_init__(self) -> None:
+        self._settle(
+            keep_dims=flag("keepDims", self.keep_dims), start_from_zero=flag("startFromZero", self.start_from_zero)
+        )
+        if self.axis is not None:
+            given = self.axis if isinstance(self.axis, Iterable) and not isinstance(self.axis, str) else [self.axis]
+            axes = tuple(whole("axis", each, -limits.NESTING, limits.NESTING) for each in given)
+            if not self.start_from_zero and 0 in axes:
+                raise ValueError("axis cannot be 0 when startFromZero is false: the first axis is then 1.")
+            self._settle(axis=axes)
+
+    def reduced(self, source: pa.DataType) -> set[int]:
+        """The axes to reduce, counted from 0."""
+        depth = rank(source)
+        if not isinstance(self.axis, Sequence):
+            return set(range(depth))
+        first = int(not self.start_from_zero)
+        for axis in self.axis:
+            if not -depth <= axis < depth + first:
+                choose = f"Choose from {-depth} to {depth - 1 + first}." if depth else "Leave axis unset."
+                raise ColumnError(f"is {to_ddl(source)}, which has no axis {axis}. {choose}")
+        return {axis + depth if axis < 0 else axis - first for axis in self.axis}
+
+    def output(self, *sources: Spec) -> Spec:
+        (source,) = sources
+        require_numbers(source.type, or_booleans=True)
+        reduced = self.reduced(source.type)
+        if not reduced:
+            require_densifiable(source)
+        return Spec(nest(pa.bool_(), rank(source.type) - (0 if self.keep_dims else len(reduced))))
+
+    def apply(self, *columns: pa.Array) -> pa.Array:
+        (cells,) = columns
+        reduced = self.reduced(cells.type)
+        axes, values = unpack(stored(cells) if reduced else dense(cells))
+        true = (doubles(values) if pa.types.is_decimal(values.type) else raw(values)).astype(np.bool_) & ~missing(
+            values
+        )
+        if not reduced:
+            return pack(axes, wrap(true, nulls(values)))
+
+        # From the first reduced axis inwards, follow each list to the place in the result that it feeds.
+        first = min(reduced)
+        kept, null = axes[:first], axes[first].null
+        place = np.arange(len(null))
+        for depth, axis in enumerate(axes[first:], first):
+            if depth not in reduced:
+                longest = np.zeros(len(null), np.int64)
+                np.maximum.at(longest, place, axis.lengths)
+                kept.append(Axis.of_lengths(longest, null))
+                place = np.arange(axis.offsets[-1]) + axis.spread(kept[-1].offsets[place] - axis.offsets[:-1])
+            else:
+                if self.keep_dims:
+                    kept.append(Axis.of_lengths(~null, null))
+                    place = kept[-1].offsets[place]
+                if depth == len(axes) - 1:
+                    true = axis.any(true)
+                else:
+                    place = axis.spread(place)
+            if len(kept) > first:
+                null = np.zeros(kept[-1].offsets[-1], np.bool_)
+        result = np.zeros(len(null), np.bool_)
+        result[place[true]] = True
+        return pack(kept, wrap(result, null))

@@ -1,0 +1,130 @@
+"""Bucketize."""
+
+import bisect
+import decimal
+import math
+import numbers
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparkops.ops import limits
+from sparkops.ops.base import ElementWise, Shortcut
+from sparkops.ops.buffers import Flat, missing, nulls, raw, truth, wrap
+from sparkops.ops.errors import ColumnError, one_of, shown
+from sparkops.ops.grid import Grid
+from sparkops.ops.types import require_numbers
+
+HOLDS_NAN = 'holds NaN. Set handleInvalid to "null" or "keep".'
+
+
+def checked_boundaries(given: Any) -> tuple[int | float, ...]:
+    if isinstance(given, str | bytes | dict) or not isinstance(given, Iterable):
+        raise ValueError(f"boundaries must be a list of numbers, not {shown(given)}.")
+    given = given if isinstance(given, Sequence | np.ndarray) else list(given)
+    if not 1 <= len(given) <= limits.BOUNDARIES:
+        raise ValueError(f"boundaries must hold from 1 to {limits.BOUNDARIES:,} numbers, not {len(given):,}.")
+    boundaries: list[int | float] = []
+    for each in given.tolist() if isinstance(given, np.ndarray) else given:
+        if type(each) is not float:
+            if isinstance(each, bool) or not isinstance(each, numbers.Real | decimal.Decimal):
+                raise ValueError(f"boundaries must be numbers, not {shown(each)}.")
+            exact = isinstance(each, numbers.Integral) or (
+                isinstance(each, decimal.Decimal) and each.is_finite() and each == each.to_integral_value()
+            )
+            each = int(each) if exact else float(each)  # type: ignore[arg-type]
+        if not abs(each) <= 1.7976931348623157e308:
+            raise ValueError(f"boundaries must be finite, not {shown(each)}. The outer buckets are already open.")
+        if boundaries and each < boundaries[-1]:
+            raise ValueError(f"boundaries must not decrease, but {each} follows {boundaries[-1]}. Sort them.")
+        boundaries.append(each)
+    return tuple(boundaries)
+
+
+@dataclass(frozen=True)
+class Bucketize(ElementWise):
+    """The number of boundaries at or below each element."""
+
+    boundaries: Sequence[int | float]
+    handle_invalid: str = "error"
+    handle_null: str = "null"
+
+    def __post_init__(self) -> None:
+        self._settle(
+            boundaries=checked_boundaries(self.boundaries),
+            handle_invalid=one_of("handleInvalid", self.handle_invalid, ("error", "null", "keep")),
+            handle_null=one_of("handleNull", self.handle_null, ("null", "keep")),
+        )
+
+    @property
+    def extra_bucket(self) -> int:
+        return len(self.boundaries) + 1
+
+    @property
+    def ids(self) -> int:
+        return self.extra_bucket + ("keep" in (self.handle_invalid, self.handle_null))
+
+    def element_type(self, source: pa.DataType) -> pa.DataType:
+        require_numbers(source)
+        return pa.int32()
+
+    def cuts(self, source: pa.DataType) -> list[Any]:
+        """For each boundary that a value of this type can reach, the least value that reaches it."""
+        if source == pa.float32():
+            with np.errstate(over="ignore"):
+                return list(np.array(self.boundaries, np.float64).astype(np.float32).tolist())
+        if source == pa.float64():
+            return [float(b) if float(b) >= b else math.nextafter(b, math.inf) for b in self.boundaries]
+        if pa.types.is_integer(source):
+            return [max(math.ceil(b), -(2**63)) for b in self.boundaries if b <= 2**63 - 1]
+        with decimal.localcontext(decimal.Context(prec=400)):
+            most = 10**source.precision - 1
+            units = (math.ceil(decimal.Decimal(repr(b)).scaleb(source.scale)) for b in self.boundaries)
+            return [decimal.Decimal(max(unit, -most)).scaleb(-source.scale) for unit in units if unit <= most]
+
+    @cached_property
+    def _grids(self) -> dict[pa.DataType, Grid | None]:
+        return {}
+
+    def _count(self, values: pa.Array) -> Flat:
+        if pa.types.is_decimal(values.type):
+            return _search(values, pa.array(self.cuts(values.type), values.type))
+        if values.type not in self._grids:
+            cuts = self.cuts(values.type)
+            self._grids[values.type] = Grid(np.array(cuts), 32 if len(cuts) < 4096 else 4) if cuts else None
+        grid = self._grids[values.type]
+        return grid.count(raw(values)) if grid else np.zeros(len(values), np.int32)
+
+    def on_values(self, values: pa.Array) -> pa.Array:
+        buckets = self._count(values)
+        absent = missing(values)
+        if not absent.any():
+            return wrap(buckets)
+        null = nulls(values)
+        nan = absent ^ null
+        if self.handle_invalid == "error" and nan.any():
+            raise ColumnError(HOLDS_NAN)
+        for where, handling in ((nan, self.handle_invalid), (null, self.handle_null)):
+            if handling == "keep":
+                buckets[where] = self.extra_bucket
+                absent = absent ^ where
+        return wrap(buckets, absent)
+
+    def on_scalar(self, source: pa.DataType) -> Shortcut:
+        cuts = self.cuts(source)
+        return lambda x: NotImplemented if x is None or x != x else bisect.bisect_right(cuts, x)
+
+
+def _search(values: pa.Array, cuts: pa.Array) -> Flat:
+    """A binary search of all values at once, for a type that NumPy lacks."""
+    found = np.zeros(len(values), np.int32)
+    for power in reversed(range(len(cuts).bit_length())):
+        trial = found + (1 << power)
+        reached = truth(pc.greater_equal(values, cuts.take(wrap(trial - 1, trial > len(cuts)))))
+        found = np.where(reached, trial, found)
+    return found

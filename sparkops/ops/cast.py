@@ -1,0 +1,179 @@
+"""Cast."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparkops.ops.base import ElementWise, Shortcut
+from sparkops.ops.buffers import Flat, doubles, first_where, missing, nulls, raw, truth, wrap
+from sparkops.ops.errors import ColumnError, listing, nearest, one_of, shown
+from sparkops.ops.text import decimal_to_text, to_text, trim
+
+STORED_AS = {
+    "int8": "int8",
+    "int16": "int16",
+    "int32": "int32",
+    "int64": "int64",
+    "uint8": "int16",
+    "uint16": "int32",
+    "bool": "bool",
+    "string": "string",
+    "float32": "float32",
+    "float64": "float64",
+}
+_SYNONYMS = {
+    **dict.fromkeys(("tinyint", "byte"), "int8"),
+    **dict.fromkeys(("smallint", "short"), "int16"),
+    **dict.fromkeys(("int", "integer"), "int32"),
+    **dict.fromkeys(("bigint", "long"), "int64"),
+    **dict.fromkeys(("boolean", "bool_"), "bool"),
+    **dict.fromkeys(("str", "str_"), "string"),
+    **dict.fromkeys(("float", "real"), "float32"),
+    "double": "float64",
+}
+
+# Written so that RE2 and Java read them alike. They match trimmed, lower-case text.
+WHOLE_NUMBER = r"\A[+-]?[0-9]+(\.0*)?\z"
+FINITE_NUMBER = r"\A[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?\z"
+NON_FINITE = r"\A[+-]?(inf|infinity|nan)\z"
+TRUE_WORDS = ("true", "t", "yes", "y", "1")
+FALSE_WORDS = ("false", "f", "no", "n", "0")
+FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+
+class Converted(NamedTuple):
+    """Values clamped to the target's range, with where that changed them and where there was no value to clamp."""
+
+    values: Flat
+    clamped: Flat
+    unreadable: Flat
+
+
+@dataclass(frozen=True)
+class Cast(ElementWise):
+    """Convert each element to another type. Nothing wraps."""
+
+    to: str
+    handle_invalid: str = "error"
+
+    def __post_init__(self) -> None:
+        name = str(self.to).strip().lower().removeprefix("dt_")
+        name = _SYNONYMS.get(name, name)
+        if name not in STORED_AS:
+            hint = nearest(name, [*STORED_AS, *_SYNONYMS])
+            raise ValueError(f"to must be one of {listing(STORED_AS)}, not {shown(self.to)}.{hint}")
+        self._settle(
+            to=name, handle_invalid=one_of("handleInvalid", self.handle_invalid, ("error", "null", "saturate"))
+        )
+
+    @cached_property
+    def target(self) -> pa.DataType:
+        return pa.type_for_alias(STORED_AS[self.to])
+
+    @property
+    def range(self) -> tuple[int, int]:
+        """The least and greatest value of an integer target."""
+        bounds = np.iinfo(self.to)
+        return bounds.min, bounds.max
+
+    @property
+    def complaint(self) -> str:
+        return f', which is not a valid {self.to}. Set handleInvalid to "null" or "saturate", or choose another type.'
+
+    def element_type(self, source: pa.DataType) -> pa.DataType:
+        return self.target
+
+    def on_values(self, values: pa.Array) -> pa.Array:
+        given = values
+        if values.type == pa.string():
+            values = trim(values)
+            values = pc.if_else(pc.equal(values, ""), None, values)
+        if self.to == "string":
+            return to_text(values)
+        convert = self._to_bool if self.to == "bool" else self._to_float if "float" in self.to else self._to_integer
+        with np.errstate(over="ignore", invalid="ignore"):
+            result, clamped, unreadable = convert(values)
+        null = nulls(values)
+        invalid = (unreadable if self.handle_invalid == "saturate" else unreadable | clamped) & ~null
+        if self.handle_invalid == "error" and invalid.any():
+            raise ColumnError(f"holds {shown(first_where(given, invalid))}{self.complaint}")
+        return wrap(result.astype(STORED_AS[self.to], copy=False), null | invalid)
+
+    def _to_bool(self, values: pa.Array) -> Converted:
+        nowhere = np.zeros(len(values), np.bool_)
+        if values.type != pa.string():
+            return Converted(doubles(values) != 0, nowhere, missing(values))
+        words = pc.ascii_lower(values)
+        true, false = (truth(pc.is_in(words, pa.array(known))) for known in (TRUE_WORDS, FALSE_WORDS))
+        return Converted(true, nowhere, ~(true | false))
+
+    def _to_float(self, values: pa.Array) -> Converted:
+        unreadable = np.zeros(len(values), np.bool_)
+        if pa.types.is_decimal(values.type):
+            values = decimal_to_text(values)
+        if values.type == pa.string():
+            text = pc.ascii_lower(values)
+            finite = _matches(text, FINITE_NUMBER)
+            unreadable = ~(finite | _matches(text, NON_FINITE))
+            result = raw(pc.if_else(wrap(unreadable), None, pc.ascii_ltrim(text, "+")).cast(self.target))
+            result = np.where(np.isnan(result), result.dtype.type("nan"), result)  # "-nan" has a sign bit.
+        else:
+            finite = np.isfinite(raw(values))
+            result = raw(values).astype(self.to)
+        overflow = finite & np.isinf(result)
+        most = np.finfo(result.dtype).max
+        return Converted(np.where(overflow, np.copysign(most, result), result), overflow, unreadable)
+
+    def _to_integer(self, values: pa.Array) -> Converted:
+        if pa.types.is_decimal(values.type):
+            values = pc.replace_substring_regex(decimal_to_text(values), r"\..*", "")
+        if values.type == pa.string():
+            wide = _read_int64(values)
+        elif pa.types.is_floating(values.type):
+            wide = _truncate(doubles(values))
+        else:
+            nowhere = np.zeros(len(values), np.bool_)
+            wide = Converted(raw(values).astype(np.int64), nowhere, nowhere)
+        result = wide.values.clip(*self.range)
+        return Converted(result, wide.clamped | (result != wide.values), wide.unreadable)
+
+    def on_scalar(self, source: pa.DataType) -> Shortcut | None:
+        if "int" in self.to:
+            least, most = self.range
+            return lambda x: int(x) if _plainly_whole(x) and least <= int(x) <= most else NotImplemented
+        if self.to == "float64":
+            return lambda x: float(x) if type(x) is float or _plainly_whole(x) else NotImplemented
+        return None
+
+
+def _plainly_whole(value: Any) -> bool:
+    return type(value) is int or (type(value) is str and len(value) < 19 and value.isascii() and value.isdigit())
+
+
+def _matches(text: pa.Array, pattern: str) -> Flat:
+    return truth(pc.match_substring_regex(text, pattern))
+
+
+def _truncate(numbers: Flat) -> Converted:
+    above, below = numbers >= 2.0**63, numbers < -(2.0**63)
+    result = numbers.astype(np.int64)
+    result[above], result[below] = 2**63 - 1, -(2**63)
+    return Converted(result, above | below, np.isnan(numbers))
+
+
+def _read_int64(text: pa.Array) -> Converted:
+    if (truth(pc.ascii_is_decimal(text)) & (raw(pc.binary_length(text)) < 19) | nulls(text)).all():
+        return Converted(raw(text.cast(pa.int64())), *np.zeros((2, len(text)), np.bool_))
+    readable = _matches(text, WHOLE_NUMBER)
+    negative = truth(pc.starts_with(text, "-"))
+    digits = pc.ascii_ltrim(pc.replace_substring_regex(text, r"\..*", ""), "+-0")
+    length = raw(pc.binary_length(digits))
+    size = raw(pc.if_else(wrap(readable & (length > 0) & (length < 20)), digits, "0").cast(pa.uint64()))
+    most = np.uint64(2**63 - 1) + negative.astype(np.uint64)
+    clamped = (size > most) | (length >= 20)
+    result = np.where(clamped, most, size).view(np.int64)
+    return Converted(np.where(negative, -result, result), clamped, ~readable)

@@ -1,0 +1,114 @@
+"""ChooseMaximum, and its two halves for when the index is wanted too."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparkops.ops.base import Op
+from sparkops.ops.buffers import Flat, doubles, missing, nulls, raw, wrap
+from sparkops.ops.errors import ColumnError, one_of
+from sparkops.ops.nested import Axis, merged, open_axis, unpack
+from sparkops.ops.types import Spec, as_array, is_vector, rank, require_numbers, to_ddl
+from sparkops.ops.vectors import Vectors
+
+
+def checked_criteria(given: object) -> str:
+    return one_of("selectionCriteria", given, ("MAXIMUM_MINIMUM", "MAXIMUM_AVERAGE", "MAXIMUM_MAXIMUM"))
+
+
+@dataclass(frozen=True)
+class BestIndex(Op):
+    """The index of the first slice, along the first axis, with the highest score."""
+
+    selection_criteria: str
+
+    def __post_init__(self) -> None:
+        self._settle(selection_criteria=checked_criteria(self.selection_criteria))
+
+    def output(self, *sources: Spec) -> Spec:
+        (source,) = sources
+        require_numbers(source.type, or_booleans=True)
+        if not rank(source.type):
+            raise ColumnError(f"is {to_ddl(source.type)}, which has no slices to choose from. Stack the candidates.")
+        return Spec(pa.int32())
+
+    def apply(self, *columns: pa.Array) -> pa.Array:
+        (cells,) = columns
+        if is_vector(cells.type):
+            vectors = Vectors.read(cells).with_first_zero()
+            winners = self._winners(vectors.rows, wrap(vectors.values))
+            return wrap(vectors.indices.astype(np.int32)).take(wrap(winners, winners < 0))
+        rows, slices = open_axis(cells)
+        winners = self._winners(rows, slices)
+        return wrap((winners - rows.offsets[:-1]).astype(np.int32), winners < 0)
+
+    def _winners(self, rows: Axis, slices: pa.Array) -> Flat:
+        """For each row, the winner's place among all slices, or -1."""
+        scored, scores = self._scores(slices)
+        rows = rows.keeping(scored)
+        contested = rows.lengths > 0
+        starts = rows.offsets[:-1][contested]
+        best = np.repeat(np.maximum.reduceat(scores, starts), rows.lengths[contested])
+        tops = np.flatnonzero(scores == best)
+        winners = np.full(len(contested), -1)
+        winners[contested] = np.flatnonzero(scored)[tops[np.searchsorted(tops, starts)]]
+        return winners
+
+    def _scores(self, slices: pa.Array) -> tuple[Flat, Flat]:
+        """Which slices have a score, and those scores."""
+        axes, values = unpack(slices)
+        flat = merged(axes, len(slices))
+        average = self.selection_criteria == "MAXIMUM_AVERAGE"
+        numbers = doubles(values) if average else _comparable(values)
+        if (absent := missing(values)).any():
+            flat, numbers = flat.keeping(~absent), numbers[~absent]
+        scored = flat.lengths > 0
+        if not average:
+            extreme = np.minimum if self.selection_criteria == "MAXIMUM_MINIMUM" else np.maximum
+            return scored, extreme.reduceat(numbers, flat.offsets[:-1][scored])
+        # `bincount` adds left to right. `reduceat` adds pairwise, and would choose other winners in near ties.
+        means = np.bincount(flat.owners(), numbers, len(slices)) / np.maximum(flat.lengths, 1)
+        scored &= ~np.isnan(means)
+        return scored, means[scored]
+
+
+def _comparable(values: pa.Array) -> Flat:
+    if not pa.types.is_decimal(values.type):
+        return raw(values)
+    distinct = pc.unique(values)
+    return raw(pc.index_in(values, distinct.take(pc.sort_indices(distinct))))
+
+
+@dataclass(frozen=True)
+class Pick(Op):
+    """The slice of the first column at the index in the second, which `BestIndex` gave."""
+
+    def output(self, *sources: Spec) -> Spec:
+        cells, index = sources
+        if not rank(cells.type) or index.type != pa.int32():
+            raise ColumnError("is not a tensor and its index.")
+        return Spec(as_array(cells.type).value_type)
+
+    def apply(self, *columns: pa.Array) -> pa.Array:
+        cells, index = columns
+        if not is_vector(cells.type):
+            rows, slices = open_axis(cells)
+            return slices.take(wrap(rows.offsets[:-1] + raw(index), nulls(index)))
+        vectors = Vectors.read(cells)
+        chosen = vectors.indices == vectors.rows.spread(raw(index))
+        values = np.zeros(len(cells))
+        values[vectors.rows.owners()[chosen]] = vectors.values[chosen]
+        return wrap(values, nulls(index))
+
+
+@dataclass(frozen=True)
+class ChooseMaximum(BestIndex):
+    """The first slice, along the first axis, with the highest score."""
+
+    def output(self, *sources: Spec) -> Spec:
+        return Pick().output(*sources, super().output(*sources))
+
+    def apply(self, *columns: pa.Array) -> pa.Array:
+        return Pick().apply(*columns, super().apply(*columns))

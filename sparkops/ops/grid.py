@@ -1,0 +1,109 @@
+"""Finding a value among sorted cuts by arithmetic and a table, where a binary search would mispredict.
+
+A non-decreasing, piecewise linear map sends each value to a cell, and a table says how many cuts lie in earlier
+cells. One comparison then settles a cell that holds a single cut. The map only decides the speed: a value that
+passes a second cut in its cell is searched for. It uses only operations that NumPy and the JVM round alike.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sparkops.ops.buffers import Flat
+
+_MOST_PIECES = 16
+_TOLERATED_CROWDING = 0.04
+_BLOCK = 16_384  # Keeps every temporary in the CPU's cache.
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Maps x to `min((x - start) * scale, last)`, truncated."""
+
+    cuts: Flat
+    scale: float
+    last: int
+
+    @classmethod
+    def over(cls, cuts: Flat, density: int) -> "Piece":
+        last = max(density * len(cuts), 32)
+        span = float(cuts[-1] - cuts[0])
+        return cls(cuts, min((last - 0.5) / span, 1e300) if span else 1.0, last)
+
+    @property
+    def start(self) -> float:
+        return float(self.cuts[0])
+
+    @cached_property
+    def crowding(self) -> int:
+        """How many cuts share a cell with an earlier one."""
+        cells = ((self.cuts - self.start) * self.scale).astype(np.intp)
+        return int(np.count_nonzero(cells[1:] == cells[:-1]))
+
+    def halves(self, density: int) -> list["Piece"]:
+        count = len(self.cuts)
+        places = {int(np.diff(self.cuts).argmax()) + 1, *(count * sixteenth // 16 for sixteenth in (1, 4, 8, 12, 15))}
+        options = [[Piece.over(self.cuts[:at], density), Piece.over(self.cuts[at:], density)] for at in places if at]
+        return min(options, key=lambda pair: pair[0].crowding + pair[1].crowding)
+
+
+def _fit_pieces(cuts: Flat, density: int) -> list[Piece]:
+    """Split the most crowded piece until few cuts are crowded. Each piece costs time, so it must earn its place."""
+    pieces = [Piece.over(np.unique(np.clip(cuts, -1e300, 1e300)), density)]
+    tries = [pieces]
+    while len(pieces) < _MOST_PIECES and sum(p.crowding for p in pieces) > _TOLERATED_CROWDING * len(cuts):
+        worst = max(range(len(pieces)), key=lambda at: pieces[at].crowding)
+        pieces = [*pieces[:worst], *pieces[worst].halves(density), *pieces[worst + 1 :]]
+        tries.append(pieces)
+    return min(tries, key=lambda tried: sum(p.crowding for p in tried) / len(cuts) + 0.01 * len(tried))
+
+
+class Grid:
+    """Counts the cuts at or below a value. `cuts` are sorted int64 or float64, with at least one."""
+
+    def __init__(self, cuts: Flat, density: int) -> None:
+        self.cuts, repeats = np.unique(cuts, return_counts=True)
+        self.counts = None if len(self.cuts) == len(cuts) else np.append(0, repeats.cumsum()).astype(np.int32)
+        """Where cuts repeat: the number of cuts, by the number of distinct ones."""
+        self.pieces = _fit_pieces(self.cuts.astype(np.float64), density)
+        self.first_cells = np.cumsum([0, *(piece.last + 1 for piece in self.pieces)])
+        self._starts, self._scales, self._lasts = np.array([(p.start, p.scale, p.last) for p in self.pieces]).T.copy()
+        with np.errstate(over="ignore"):
+            cells = self._cells(self.cuts)
+        self.earlier = np.searchsorted(cells, np.arange(self.first_cells[-1]))
+        """For each cell, the number of distinct cuts in earlier cells."""
+        self._crowded = bool((cells[1:] == cells[:-1]).any())
+        self._next = np.append(self.cuts, np.nan if cuts.dtype.kind == "f" else np.iinfo(np.int64).max)
+
+    def _cells(self, values: Flat) -> Flat:
+        if len(self.pieces) == 1:
+            place = values - self._starts[0]
+            place *= self._scales[0]
+            return place.clip(0, self._lasts[0], out=place).astype(np.intp)
+        passed = np.zeros(len(values), np.uint8)
+        for start in self._starts[1:]:
+            passed += (values >= start).view(np.uint8)
+        piece = passed.astype(np.intp)
+        place = values - self._starts.take(piece, mode="clip")
+        place *= self._scales.take(piece, mode="clip")
+        np.minimum(place, self._lasts.take(piece, mode="clip"), out=place)
+        cells = place.clip(0, np.inf, out=place).astype(np.intp)
+        cells += self.first_cells.take(piece, mode="clip")
+        return cells
+
+    def count(self, values: Flat) -> Flat:
+        """The result for NaN is arbitrary."""
+        result = np.empty(len(values), np.int32)
+        # The largest int64 reaches the end marker of `_next`, so integers always get the second look.
+        look_again = self._crowded or self.cuts.dtype.kind == "i"
+        with np.errstate(over="ignore", invalid="ignore"):
+            for start in range(0, len(values), _BLOCK):
+                block = values[start : start + _BLOCK].astype(self.cuts.dtype, copy=False)
+                found = self.earlier.take(self._cells(block), mode="clip")
+                found += block >= self._next.take(found, mode="clip")
+                if look_again:
+                    short = np.flatnonzero(block >= self._next.take(found, mode="clip"))
+                    found[short] = np.searchsorted(self.cuts, block[short], side="right")
+                result[start : start + _BLOCK] = found if self.counts is None else self.counts.take(found, mode="clip")
+        return result

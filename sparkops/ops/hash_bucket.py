@@ -1,0 +1,35 @@
+"""HashBucket."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from sparkops.ops import limits
+from sparkops.ops.base import ElementWise, Shortcut
+from sparkops.ops.errors import whole
+from sparkops.ops.hashing import hash_bucket, hash_buckets
+from sparkops.ops.types import require_labels
+
+
+@dataclass(frozen=True)
+class HashBucket(ElementWise):
+    """The non-negative remainder of each label's hash."""
+
+    num_buckets: int
+
+    def __post_init__(self) -> None:
+        self._settle(num_buckets=whole("numBuckets", self.num_buckets, 1, limits.IDS))
+
+    @property
+    def ids(self) -> int:
+        return self.num_buckets
+
+    def element_type(self, source: pa.DataType) -> pa.DataType:
+        require_labels(source)
+        return pa.int32()
+
+    def on_values(self, values: pa.Array) -> pa.Array:
+        return hash_buckets(values, self.num_buckets)
+
+    def on_scalar(self, source: pa.DataType) -> Shortcut:
+        return lambda x: None if x is None else hash_bucket(x, self.num_buckets)

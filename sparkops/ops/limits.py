@@ -1,0 +1,15 @@
+"""The stated limits. docs/limits.md lists them for users."""
+
+NESTING = 16
+BOUNDARIES = 100_000
+VOCABULARY = 5_000_000
+CROSS = 100_000
+DENSE_VECTOR = 2**22
+IDS = 2**31 - 1
+CONFIG_BYTES = 2 * 2**20
+CONFIG_VALUES = 1_000_000
+MODEL_JSON_BYTES = 64 * 2**20
+MODEL_LABEL_BYTES = 2**30
+
+# A kernel that would expand a batch past this many elements asks for a smaller batch.
+BATCH_ELEMENTS = 2**22

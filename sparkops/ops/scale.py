@@ -1,0 +1,35 @@
+"""Scale."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from sparkops.ops.base import ElementWise, Shortcut
+from sparkops.ops.buffers import doubles, nulls, wrap
+from sparkops.ops.types import require_numbers
+
+
+@dataclass(frozen=True)
+class Scale(ElementWise):
+    """Shift each element by `center`, then divide by `spread`."""
+
+    center: float
+    spread: float
+
+    def __post_init__(self) -> None:
+        self._settle(center=float(self.center), spread=float(self.spread))
+        if not (math.isfinite(self.center) and 0 < self.spread < math.inf):
+            raise ValueError(f"center must be finite and spread positive, not {self.center} and {self.spread}.")
+
+    def element_type(self, source: pa.DataType) -> pa.DataType:
+        require_numbers(source)
+        return pa.float64()
+
+    def on_values(self, values: pa.Array) -> pa.Array:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return wrap((doubles(values) - self.center) / self.spread, nulls(values))
+
+    def on_scalar(self, source: pa.DataType) -> Shortcut:
+        return lambda x: None if x is None else (float(x) - self.center) / self.spread

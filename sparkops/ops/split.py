@@ -1,0 +1,34 @@
+"""Split."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparkops.ops.base import ElementWise, Shortcut
+from sparkops.ops.errors import shown
+from sparkops.ops.nested import open_axis
+from sparkops.ops.text import BLANKS, trim
+from sparkops.ops.types import element, require
+
+
+@dataclass(frozen=True)
+class Split(ElementWise):
+    """Cut each text at a literal delimiter, and trim the parts."""
+
+    delimiter: str = ","
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.delimiter, str) or not self.delimiter:
+            raise ValueError(f"delimiter must be a string of at least one character, not {shown(self.delimiter)}.")
+
+    def element_type(self, source: pa.DataType) -> pa.DataType:
+        require(source, element(source) == pa.string(), "strings")
+        return pa.list_(pa.string())
+
+    def on_values(self, values: pa.Array) -> pa.Array:
+        axis, parts = open_axis(pc.split_pattern(values, self.delimiter))
+        return axis.around(trim(parts))
+
+    def on_scalar(self, source: pa.DataType) -> Shortcut:
+        return lambda x: None if x is None else [part.strip(BLANKS) for part in x.split(self.delimiter)]

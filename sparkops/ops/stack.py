@@ -1,0 +1,37 @@
+"""Stack."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from sparkops.ops import limits
+from sparkops.ops.base import Op, require_densifiable
+from sparkops.ops.buffers import wrap
+from sparkops.ops.errors import ColumnError
+from sparkops.ops.nested import Axis
+from sparkops.ops.types import Spec, as_array, rank, to_ddl
+from sparkops.ops.vectors import dense
+
+
+@dataclass(frozen=True)
+class Stack(Op):
+    """Join like-typed columns along a new first axis. A null cell becomes a null slice."""
+
+    def output(self, *sources: Spec) -> Spec:
+        first = sources[0].type
+        for source in sources:
+            require_densifiable(source)
+            if as_array(source.type) != as_array(first):
+                raise ColumnError(
+                    f"is {to_ddl(source.type)}, while the first is {to_ddl(first)}. Cast them to one type."
+                )
+        if rank(first) >= limits.NESTING:
+            raise ColumnError(f"would be nested past the limit of {limits.NESTING}. Flatten it first.")
+        return Spec(pa.list_(as_array(first)))
+
+    def apply(self, *columns: pa.Array) -> pa.Array:
+        rows, width = len(columns[0]), len(columns)
+        row_by_row = np.arange(rows * width).reshape(width, rows).T.ravel()
+        slices = pa.concat_arrays([dense(column) for column in columns]).take(wrap(row_by_row))
+        return Axis.of_lengths(np.full(rows, width)).around(slices)

@@ -1,0 +1,117 @@
+"""The types that a cell may have, as Arrow types, and their Spark SQL spelling."""
+
+import re
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from sparkops.ops import limits
+from sparkops.ops.errors import ColumnError
+
+# The struct in which Spark stores an ML Vector: type 0 is sparse, 1 is dense.
+VECTOR = pa.struct(
+    [
+        pa.field("type", pa.int8(), nullable=False),
+        ("size", pa.int32()),
+        ("indices", pa.list_(pa.int32())),
+        ("values", pa.list_(pa.float64())),
+    ]
+)
+
+SCALARS = {
+    "boolean": pa.bool_(),
+    "tinyint": pa.int8(),
+    "smallint": pa.int16(),
+    "int": pa.int32(),
+    "bigint": pa.int64(),
+    "float": pa.float32(),
+    "double": pa.float64(),
+    "string": pa.string(),
+}
+_NAMES = {dtype: name for name, dtype in SCALARS.items()}
+SUPPORTED = "numbers, booleans, strings, arrays of them and Vectors"
+
+
+@dataclass(frozen=True)
+class Spec:
+    """What is known about a column before any row is read."""
+
+    type: pa.DataType
+    size: int | None = None
+    """A Vector's size."""
+    ids: int | None = None
+    """For a column of ids, how many there are."""
+
+
+def is_vector(dtype: pa.DataType) -> bool:
+    return bool(pa.types.is_struct(dtype))
+
+
+def is_number(dtype: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(dtype) or pa.types.is_floating(dtype) or pa.types.is_decimal(dtype))
+
+
+def rank(dtype: pa.DataType) -> int:
+    if pa.types.is_list(dtype):
+        return 1 + rank(dtype.value_type)
+    return int(is_vector(dtype))
+
+
+def element(dtype: pa.DataType) -> pa.DataType:
+    while pa.types.is_list(dtype):
+        dtype = dtype.value_type
+    return pa.float64() if is_vector(dtype) else dtype
+
+
+def nest(dtype: pa.DataType, depth: int) -> pa.DataType:
+    for _ in range(depth):
+        dtype = pa.list_(dtype)
+    return dtype
+
+
+def as_array(dtype: pa.DataType) -> pa.DataType:
+    """The type with a Vector replaced by its dense array."""
+    return nest(element(dtype), rank(dtype))
+
+
+def to_ddl(dtype: pa.DataType) -> str:
+    if pa.types.is_list(dtype):
+        return f"array<{to_ddl(dtype.value_type)}>"
+    if pa.types.is_decimal(dtype):
+        return f"decimal({dtype.precision},{dtype.scale})"
+    return "vector" if is_vector(dtype) else _NAMES.get(dtype, str(dtype))
+
+
+_SYNONYMS = {"byte": "tinyint", "short": "smallint", "integer": "int", "long": "bigint", "real": "float"}
+
+
+def from_ddl(ddl: str) -> pa.DataType:
+    text = "".join(ddl.lower().split())
+    depth = text.count("array<")
+    if depth > limits.NESTING:
+        raise ColumnError(f"is nested {depth} deep, past the limit of {limits.NESTING}. Flatten it first.")
+    name = text[6 * depth : len(text) - depth]
+    if text == "array<" * depth + name + ">" * depth:
+        if name == "vector" and not depth:
+            return VECTOR
+        if decimal := re.fullmatch(r"decimal(?:\((\d+)(?:,(\d+))?\))?", name):
+            return nest(pa.decimal128(int(decimal[1] or 10), int(decimal[2] or 0)), depth)
+        if (name := _SYNONYMS.get(name, name)) in SCALARS:
+            return nest(SCALARS[name], depth)
+    raise ColumnError(f"is {ddl[:200]}, but sparkops takes {SUPPORTED}. Convert it to one of those first.")
+
+
+def require(dtype: pa.DataType, holds: bool, wanted: str) -> None:
+    if not holds:
+        raise ColumnError(f"is {to_ddl(dtype)}, but must hold {wanted}. Cast it first.")
+
+
+def require_numbers(dtype: pa.DataType, *, or_booleans: bool = False) -> None:
+    leaf = element(dtype)
+    allowed = is_number(leaf) or (or_booleans and leaf == pa.bool_())
+    require(dtype, allowed, "numbers or booleans" if or_booleans else "numbers")
+
+
+def require_labels(dtype: pa.DataType) -> None:
+    leaf = element(dtype)
+    require(dtype, leaf == pa.string() or pa.types.is_integer(leaf), "strings or integers")

@@ -1,0 +1,84 @@
+"""Vocabulary."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparkops.ops import limits
+from sparkops.ops.base import ElementWise, Shortcut
+from sparkops.ops.buffers import nulls, raw, single, wrap
+from sparkops.ops.errors import whole
+from sparkops.ops.hashing import hash_bucket, hash_buckets
+from sparkops.ops.types import element, require, require_labels
+
+USE_HASHING = " For more labels than that, use HashBucket."
+
+
+def checked_labels(given: Any) -> pa.Array:
+    whole("the number of labels", len(given), 0, limits.VOCABULARY, USE_HASHING)
+    labels = single(given) if isinstance(given, pa.Array | pa.ChunkedArray) else pa.array(given)
+    if labels.null_count or not (labels.type in (pa.string(), pa.null()) or pa.types.is_integer(labels.type)):
+        raise ValueError("labels must be all strings or all integers.")
+    return labels.cast(pa.int64() if pa.types.is_integer(labels.type) else pa.string())
+
+
+def checked_oov_buckets(given: Any) -> int:
+    return whole("numOovBuckets", given, 1, limits.IDS - limits.VOCABULARY - 1)
+
+
+@dataclass(frozen=True)
+class Vocabulary(ElementWise):
+    """0 for null, a hash in 1..`num_oov_buckets` for an unseen value, and the labels in order after those."""
+
+    labels: pa.Array
+    num_oov_buckets: int = 1
+
+    def __post_init__(self) -> None:
+        self._settle(labels=checked_labels(self.labels), num_oov_buckets=checked_oov_buckets(self.num_oov_buckets))
+
+    @property
+    def first_id(self) -> int:
+        return 1 + self.num_oov_buckets
+
+    @property
+    def ids(self) -> int:
+        return self.first_id + len(self.labels)
+
+    def element_type(self, source: pa.DataType) -> pa.DataType:
+        require_labels(source)
+        text = self.labels.type == pa.string()
+        alike = text == (element(source) == pa.string()) or not len(self.labels)
+        require(source, alike, f"{'strings' if text else 'integers'}, as it did in fitting")
+        return pa.int32()
+
+    def on_values(self, values: pa.Array) -> pa.Array:
+        if not len(self.labels):
+            return self._ids(values, pa.nulls(len(values), pa.int32()))
+        if len(self.labels) > 4 * len(values):
+            return self._from_few(values)
+        return self._ids(values, pc.index_in(values.cast(self.labels.type), self.labels))
+
+    def _from_few(self, values: pa.Array) -> pa.Array:
+        """`index_in` builds its table at each call, so build it from the smaller side."""
+        encoded = values.cast(self.labels.type).dictionary_encode()
+        matches = pc.index_in(self.labels, encoded.dictionary)
+        seen = np.flatnonzero(~nulls(matches))
+        places = np.full(len(encoded.dictionary), -1, np.int32)
+        places[raw(matches)[seen]] = seen
+        return self._ids(values, wrap(places, places < 0).take(encoded.indices))
+
+    def _ids(self, values: pa.Array, places: pa.Array) -> pa.Array:
+        ids = raw(places) + np.int32(self.first_id)
+        if places.null_count:
+            unseen = nulls(places)
+            hashed = raw(hash_buckets(values.filter(wrap(unseen)), self.num_oov_buckets)) if self.first_id > 2 else 0
+            ids[unseen] = 1 + hashed
+            ids[nulls(values)] = 0
+        return wrap(ids)
+
+    def on_scalar(self, source: pa.DataType) -> Shortcut:
+        known = {None: 0} | dict(zip(self.labels.to_pylist(), range(self.first_id, self.ids), strict=True))
+        return lambda x: known[x] if x in known else 1 + hash_bucket(x, self.num_oov_buckets)
