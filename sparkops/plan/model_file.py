@@ -1,0 +1,175 @@
+"""The exported model: `model.json`, with large label lists in Parquet beside it. See docs/model-format.md."""
+
+import dataclasses
+import hashlib
+import json
+import os
+import re
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sparkops.ops import Op, limits
+from sparkops.plan.binding import Plan, Step
+from sparkops.plan.schema import Field, Schema
+from sparkops.plan.storage import Folder
+
+FORMAT = "sparkops.model"
+VERSION = 1
+_MANIFEST = "model.json"
+_LABEL_FILE = re.compile(r"labels-([0-9a-f]{64})\.parquet")
+_MOST_INLINE_LABELS = 1000
+
+Location = str | os.PathLike[str]
+
+
+def field_to_json(field: Field) -> dict[str, Any]:
+    extras = {"size": field.size, "ids": field.ids, "fields": [field_to_json(each) for each in field.fields]}
+    return {"name": field.name, "type": field.ddl} | {key: value for key, value in extras.items() if value}
+
+
+def field_from_json(stored: dict[str, Any]) -> Field:
+    fields = [field_from_json(each) for each in stored.get("fields", ())]
+    return Field(stored["name"], stored["type"], stored.get("size"), stored.get("ids"), fields)
+
+
+def _checksum(manifest: dict[str, Any]) -> str:
+    content = {key: value for key, value in manifest.items() if key != "sha256"}
+    return hashlib.sha256(json.dumps(content, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def _ours(name: str) -> bool:
+    return name == _MANIFEST or bool(_LABEL_FILE.fullmatch(name)) or name.endswith(".draft")
+
+
+def check_destination(location: Location, overwrite: bool) -> None:
+    folder = Folder.at(location)
+    if folder.filesystem.get_file_info(folder.path).is_file:
+        raise FileExistsError(f'"{location}" is a file, but a model is a folder. Choose another path.')
+    names = folder.names()
+    if _MANIFEST in names and not overwrite:
+        raise FileExistsError(f'"{location}" already holds a model. Choose another path, or ask to overwrite it.')
+    if _MANIFEST not in names and not all(map(_ours, names)):
+        raise FileExistsError(f'"{location}" holds files that are not an exported model. Choose another path.')
+
+
+def write_model(plan: Plan, location: Location, *, overwrite: bool) -> None:
+    """Label files are named by their content and the manifest is swapped in last, so a failure harms nothing."""
+    check_destination(location, overwrite)
+    files: dict[str, bytes] = {}
+    manifest = {
+        "format": FORMAT,
+        "version": VERSION,
+        "inputs": [field_to_json(field) for field in plan.input_fields()],
+        "steps": [_step_to_json(node.step, files) for node in plan.nodes],
+    }
+    text = json.dumps(manifest | {"sha256": _checksum(manifest)}, indent=1, ensure_ascii=False).encode()
+    _check_size(len(text), limits.MODEL_JSON_BYTES, _MANIFEST)
+    _check_size(sum(_unpacked_size(data) for data in files.values()), limits.MODEL_LABEL_BYTES, "the labels")
+
+    folder = Folder.at(location)
+    folder.create()
+    for name, data in (files | {_MANIFEST: text}).items():
+        folder.replace(name, data)
+    for name in folder.names():
+        if _ours(name) and name != _MANIFEST and name not in files:
+            folder.delete(name)
+
+
+def _step_to_json(step: Step, files: dict[str, bytes]) -> dict[str, Any]:
+    params = step.op.params
+    for key, value in params.items():
+        if isinstance(value, pa.Array):
+            params[key] = value.to_pylist() if len(value) <= _MOST_INLINE_LABELS else _label_file(value, files)
+    return {
+        "stage": step.stage,
+        "op": step.op.name,
+        "inputs": list(step.inputs),
+        "output": step.output,
+        "params": params,
+    }
+
+
+def _label_file(labels: pa.Array, files: dict[str, bytes]) -> dict[str, str]:
+    sink = pa.BufferOutputStream()
+    pq.write_table(pa.table({"label": labels}), sink, use_dictionary=False, store_schema=False)
+    data = sink.getvalue().to_pybytes()
+    name = f"labels-{hashlib.sha256(data).hexdigest()}.parquet"
+    files[name] = data
+    return {"file": name}
+
+
+def _unpacked_size(parquet: bytes) -> int:
+    metadata = pq.read_metadata(pa.BufferReader(parquet))
+    return sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups))
+
+
+def _check_size(size: int, limit: int, what: str) -> None:
+    if size > limit:
+        raise ValueError(
+            f"{what} would take {size:,} bytes, past the limit of {limit:,}. Use HashBucket or fewer stages."
+        )
+
+
+def read_model(location: Location) -> Plan:
+    folder = Folder.at(location)
+    size = folder.size(_MANIFEST)
+    if size is None:
+        raise FileNotFoundError(f'"{location}" holds no {_MANIFEST}. Give the folder that `export` or a job wrote.')
+    try:
+        _check_size(size, limits.MODEL_JSON_BYTES, _MANIFEST)
+        manifest = _read_manifest(folder)
+        labels = _LabelReader(folder)
+        schema = Schema(field_from_json(field) for field in manifest["inputs"])
+        return Plan(schema, [_step_from_json(step, labels) for step in manifest["steps"]])
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        reason = error if isinstance(error, ValueError) else f"{_MANIFEST} is malformed ({error!r})."
+        raise ValueError(f'The model at "{location}" cannot be loaded: {reason}') from error
+
+
+def _read_manifest(folder: Folder) -> dict[str, Any]:
+    try:
+        manifest: dict[str, Any] = json.loads(folder.read(_MANIFEST))
+    except ValueError as error:
+        raise ValueError(f"{_MANIFEST} is truncated or damaged ({error}). Copy or export it again.") from None
+    if manifest.get("format") != FORMAT:
+        raise ValueError(f"{_MANIFEST} is not a sparkops model.")
+    if manifest["version"] != VERSION:
+        raise ValueError(
+            f"it has format version {manifest['version']}, and this release reads {VERSION}. Upgrade sparkops."
+        )
+    if manifest.get("sha256") != _checksum(manifest):
+        raise ValueError(f"{_MANIFEST} was altered after export: its checksum does not match. Export it again.")
+    return manifest
+
+
+@dataclasses.dataclass
+class _LabelReader:
+    folder: Folder
+    unpacked: int = 0
+
+    def read(self, name: str) -> pa.ChunkedArray:
+        named = _LABEL_FILE.fullmatch(name)
+        size = self.folder.size(name) if named else None
+        if named is None or size is None:
+            raise ValueError(f"{name} is missing. Copy the whole folder.")
+        _check_size(size, limits.MODEL_LABEL_BYTES, name)
+        data = self.folder.read(name)
+        if hashlib.sha256(data).hexdigest() != named[1]:
+            raise ValueError(f"{name} is truncated or altered: its checksum does not match. Copy or export it again.")
+        self.unpacked += _unpacked_size(data)
+        _check_size(self.unpacked, limits.MODEL_LABEL_BYTES, "the labels")
+        parquet = pq.ParquetFile(pa.BufferReader(data))
+        if parquet.metadata.num_rows > limits.VOCABULARY:
+            raise ValueError(f"{name} holds more than the limit of {limits.VOCABULARY:,} labels.")
+        return parquet.read(["label"])["label"]
+
+
+def _step_from_json(stored: dict[str, Any], labels: _LabelReader) -> Step:
+    if stored["op"] not in Op.by_name:
+        raise ValueError(f'it uses the op "{stored["op"]}", which this release lacks. Upgrade sparkops.')
+    params = {
+        key: labels.read(value["file"]) if isinstance(value, dict) else value for key, value in stored["params"].items()
+    }
+    return Step(Op.by_name[stored["op"]](**params), stored["inputs"], stored["output"], stored["stage"])

@@ -1,0 +1,60 @@
+"""The columns of a table, and how a name finds one."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from sparkops.ops.errors import ColumnError, listing, nearest
+from sparkops.ops.types import Spec, from_ddl
+
+Path = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    ddl: str = ""
+    size: int | None = None
+    ids: int | None = None
+    fields: Sequence["Field"] = ()
+    """A struct's own fields."""
+
+    @property
+    def spec(self) -> Spec:
+        return Spec(from_ddl(self.ddl), self.size, self.ids)
+
+
+class MissingColumn(ColumnError):
+    pass
+
+
+class Schema:
+    def __init__(self, fields: Iterable[Field]) -> None:
+        self.fields = list(fields)
+        self._by_lower: dict[str, list[Field]] = {}
+        for field in self.fields:
+            self._by_lower.setdefault(field.name.lower(), []).append(field)
+
+    def __contains__(self, name: str) -> bool:
+        return name.lower() in self._by_lower
+
+    def find(self, name: str) -> tuple[Path, Field]:
+        """Take `name` literally first, then as a path into a struct. As in Spark, letter case need not match."""
+        if found := self._search(name):
+            return found
+        names = [field.name for field in self.fields]
+        raise MissingColumn(f"does not exist.{nearest(name, names)} The columns are {listing(names)}.")
+
+    def _search(self, name: str) -> tuple[Path, Field] | None:
+        if field := self._literal(name):
+            return (field.name,), field
+        for dot in (at for at, letter in enumerate(name) if letter == "."):
+            if (parent := self._literal(name[:dot])) and (found := Schema(parent.fields)._search(name[dot + 1 :])):
+                return (parent.name, *found[0]), found[1]
+        return None
+
+    def _literal(self, name: str) -> Field | None:
+        alike = self._by_lower.get(name.lower(), [])
+        matches = [field for field in alike if field.name == name] or alike
+        if len(matches) > 1:
+            raise ColumnError(f"is ambiguous: it could be {listing(field.name for field in matches)}. Rename one.")
+        return matches[0] if matches else None
