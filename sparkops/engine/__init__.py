@@ -1,0 +1,1 @@
+"""Running a plan on a DataFrame: native expressions, the transports into Python, and shipping code."""

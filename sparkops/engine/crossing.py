@@ -1,0 +1,98 @@
+"""One crossing into Python, by whichever transport was chosen."""
+
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from sparkops.engine import pandas_sql, sql, udfs
+from sparkops.engine.schemas import spark_type
+from sparkops.engine.versions import Spark
+from sparkops.engine.worker import Worker
+from sparkops.engine.workspace import Workspace
+from sparkops.ops.types import is_vector, rank
+
+
+def cross(
+    space: Workspace, engine: str, worker: Worker, given: Sequence[str], results: Sequence[pa.DataType]
+) -> list[str]:
+    """Run `worker` on the `given` SQL references, and return SQL for each result."""
+    by_map = engine == "arrow" and not Spark.of(space.frame.sparkSession).has_arrow_udf
+    if by_map and all(_crosses_in_arrow(field.dataType) for field in space.fields):
+        return _through_map(space, worker, given, results)
+    return through_udf(space, engine, worker, given, results)
+
+
+def through_udf(
+    space: Workspace,
+    engine: str,
+    worker: Worker,
+    given: Sequence[str],
+    results: Sequence[pa.DataType],
+    *,
+    pinned: bool = False,
+) -> list[str]:
+    """Spark neither repeats a `pinned` UDF nor moves a filter past it."""
+
+    spark = Spark.of(space.frame.sparkSession)
+
+    def call(udf: Any, arguments: Sequence[str]) -> Iterator[str]:
+        if spark.reads_udf_input_by_column and (any(map(is_vector, results)) or space.holds_udt()):
+            arguments = [*arguments, *_row_by_row(space, given[0], worker.types[0])]
+        (struct,) = space.add([(udf.asNondeterministic() if pinned else udf)(*map(F.expr, arguments))])
+        return (f"{struct}.c{at}" for at in itertools.count())
+
+    if engine == "arrow" and spark.has_arrow_udf:
+        return list(itertools.islice(call(udfs.arrow_udf(worker.in_arrow_udf, results), given), len(results)))
+    encoded = [part for cell, dtype in zip(given, worker.types, strict=True) for part in pandas_sql.encode(cell, dtype)]
+    wire = call(udfs.pandas_udf(worker.in_pandas_udf, results), space.add_sql(encoded))
+    names = space.add_sql([pandas_sql.decode(wire, dtype) for dtype in results])
+    vectors = [name for name, dtype in zip(names, results, strict=True) if is_vector(dtype)]
+    parsed = dict(zip(vectors, space.add([pandas_sql.as_vector(F.col(name)) for name in vectors]), strict=True))
+    return [parsed.get(name, name) for name in names]
+
+
+def _row_by_row(space: Workspace, cell: str, dtype: pa.DataType) -> list[str]:
+    """Spare arguments that keep a UDF off Spark's columnar path, which fails beside a Vector.
+
+    A value that is used twice is not inlined, so its projection stays between the scan and the UDF.
+    """
+    return 2 * space.add_sql(
+        [f"hash({cell}.type)" if is_vector(dtype) else f"size({cell})" if rank(dtype) else f"hash({cell})"]
+    )
+
+
+def _crosses_in_arrow(dtype: T.DataType) -> bool:
+    """`mapInArrow` carries every column, and fails on some types."""
+    if isinstance(dtype, T.StructType):
+        distinct = len(set(dtype.names)) == len(dtype.names)
+        return distinct and all(_crosses_in_arrow(field.dataType) for field in dtype.fields)
+    if isinstance(dtype, T.ArrayType):
+        return _crosses_in_arrow(dtype.elementType)
+    if isinstance(dtype, T.MapType):
+        return _crosses_in_arrow(dtype.keyType) and _crosses_in_arrow(dtype.valueType)
+    plain = T.NumericType | T.BooleanType | T.BinaryType | T.DateType | T.TimestampType | T.TimestampNTZType
+    return isinstance(dtype, plain) or dtype.simpleString() in ("string", "vector")
+
+
+def _through_map(space: Workspace, worker: Worker, given: Sequence[str], results: Sequence[pa.DataType]) -> list[str]:
+    fields = space.frame.schema.fields
+    places = {spelling: at for at, field in enumerate(fields) for spelling in (field.name, sql.name(field.name))}
+    nested = [reference for reference in given if reference not in places]
+    places |= {reference: len(fields) + at for at, reference in enumerate(nested)}
+    space.add_sql(nested)
+
+    names = space.new_names(len(results))
+    fields = fields + [T.StructField(name, spark_type(dtype)) for name, dtype in zip(names, results, strict=True)]
+    numbered = [T.StructField(f"c{at}", f.dataType, f.nullable, f.metadata) for at, f in enumerate(fields)]
+    work = functools.partial(
+        worker.in_map, given=[places[reference] for reference in given], passed=range(len(fields) - len(results))
+    )
+    # It fails on dotted and repeated names, so columns cross under their numbers.
+    frame = space.frame.toDF(*(f"c{at}" for at in range(len(space.frame.columns))))
+    space.frame = frame.mapInArrow(udfs.on_executor(work), T.StructType(numbered)).toDF(*(f.name for f in fields))
+    return names

@@ -1,0 +1,149 @@
+"""Cast in SQL: Spark's own cast where it agrees with the kernel, and the kernel's rules spelt out where not."""
+
+import sys
+
+import pyarrow as pa
+
+from sparkops.engine import sql
+from sparkops.engine.native.registry import Cell, native
+from sparkops.ops import Cast
+from sparkops.ops import cast as rules
+from sparkops.ops.text import BLANKS
+from sparkops.ops.types import element, is_vector, nest, to_ddl
+
+
+def trimmed(text: str) -> str:
+    return f"btrim({text}, {sql.text(BLANKS)})"
+
+
+def _matches(text: str, pattern: str) -> str:
+    return f"rlike({text}, {sql.text('(?i)' + pattern)})"
+
+
+class _Writer:
+    def __init__(self, op: Cast, cell: Cell) -> None:
+        self.op, self.cell = op, cell
+        self.source, self.target = cell.element, to_ddl(op.target)
+
+    def invalid(self, x: str) -> str:
+        if self.op.handle_invalid != "error":
+            return f"cast(null as {self.target})"
+        quote = '"' if self.source == pa.string() else ""
+        return sql.fail(f"{self.cell.subject} holds {quote}", f"left(string({x}), 100)", quote + self.op.complaint)
+
+    def out_of_range(self, x: str, negative: str) -> str:
+        if self.op.handle_invalid != "saturate":
+            return self.invalid(x)
+        most = rules.FLOAT32_MAX if self.op.to == "float32" else sys.float_info.max
+        least, most = self.op.range if pa.types.is_integer(self.op.target) else (-most, most)
+        return f"if({negative}, {sql.literal(least, self.op.target)}, {sql.literal(most, self.op.target)})"
+
+    def limits(self) -> tuple[str, str] | None:
+        """Tests that a number is not too small and not too large, unless every number fits."""
+        source, to = self.source, self.op.to
+        if to == "float32" and source == pa.float64():
+            rounds_to_infinity = 2.0**128 - 2.0**103
+            return f"> {sql.double(-rounds_to_infinity)}", f"< {sql.double(rounds_to_infinity)}"
+        if not pa.types.is_integer(self.op.target) or source == pa.bool_():
+            return None
+        least, most = self.op.range
+        if pa.types.is_floating(source):
+            lower = f">= {sql.double(float(least))}" if to == "int64" else f"> {sql.double(least - 1.0)}"
+            return lower, f"< {sql.double(float(most + 1))}"
+        bound = 1 << (source.bit_width - 1)
+        return None if least <= -bound and bound - 1 <= most else (f">= {least}L", f"<= {most}L")
+
+    def from_number(self, x: str) -> str:
+        plain, floating = f"cast({x} as {self.target})", pa.types.is_floating(self.source)
+        if self.op.to == "bool":
+            return f"if(isnan({x}), {self.invalid(x)}, {x} != 0)" if floating else plain
+        if not (limits := self.limits()):
+            return plain
+        special = f"when {x} is null then null "
+        if self.op.to == "float32":
+            special += f"when abs({x}) >= double('inf') then {plain} "  # NaN sorts above infinity.
+        elif floating and self.op.handle_invalid == "saturate":
+            special += f"when isnan({x}) then null "
+        fits = f"{x} {limits[0]} and {x} {limits[1]}"
+        return f"case when {fits} then {plain} {special}else {self.out_of_range(x, f'{x} < 0')} end"
+
+    def from_decimal(self, x: str) -> str:
+        text = f"try_cast({x} as string)"  # In plain notation, whatever ANSI mode says.
+        if self.op.to == "bool":
+            return f"{x} != 0"
+        if not pa.types.is_integer(self.op.target):
+            return f"cast({text} as {self.target})"
+        whole = self.whole(f"substring_index({text}, '.', 1)")
+        return f"coalesce({whole}, if({x} is null, null, {self.out_of_range(x, f'{x} < 0')}))"
+
+    def whole(self, digits: str) -> str:
+        number = f"try_cast({digits} as {self.target})"
+        return f"if({number} between 0 and {self.op.range[1]}, {number}, null)" if "uint" in self.op.to else number
+
+    def from_text(self, x: str) -> str:
+        text = trimmed(x)
+        if self.op.to == "string":
+            return f"nullif({text}, '')"
+        negative = f"startswith({text}, '-')"
+        if self.op.to == "bool":
+            # Spark knows the same words, and differs only in what it trims.
+            quick, careful = f"try_cast({x} as boolean)", f"coalesce(try_cast({text} as boolean), {self.invalid(x)})"
+        elif pa.types.is_integer(self.op.target):
+            quick = self.whole(x)
+            whole = self.whole(f"substring_index({text}, '.', 1)")
+            number = f"coalesce({whole}, {self.out_of_range(x, negative)})"
+            careful = f"if({_matches(text, rules.WHOLE_NUMBER)}, {number}, {self.invalid(x)})"
+        else:
+            # Java also reads "1d", "1f" and "0x1p3". A suffix of our own rules out the first two.
+            suffixed = f"try_cast(concat({x}, 'd') as {self.target})"
+            hexadecimal = f"contains({x}, 'p') or contains({x}, 'P')"
+            quick = f"if(abs({suffixed}) < double('inf') and not ({hexadecimal}), {suffixed}, null)"
+            parsed = f"try_cast({text} as {self.target})"
+            number = f"if(abs({parsed}) < double('inf'), {parsed}, {self.out_of_range(x, negative)})"
+            special = f"coalesce({parsed}, cast('nan' as {self.target}))"
+            careful = (
+                f"case when {_matches(text, rules.FINITE_NUMBER)} then {number} "
+                f"when {_matches(text, rules.NON_FINITE)} then {special} else {self.invalid(x)} end"
+            )
+        return f"coalesce({quick}, if({x} is null or {text} = '', null, {careful}))"
+
+    def tensor(self) -> str:
+        cell = self.cell
+        if self.source == pa.string():
+            return (
+                self.text_tensor()
+                if cell.rank and self.op.to in ("int8", "int16", "int32", "int64")
+                else cell.each(self.from_text)
+            )
+        if pa.types.is_decimal(self.source):
+            return cell.each(self.from_decimal)
+        if not cell.rank or is_vector(cell.type) or self.op.to == "bool":
+            return cell.each(self.from_number)
+        if not (limits := self.limits()):
+            return f"cast({cell.sql} as {to_ddl(nest(self.op.target, cell.rank))})"
+
+        # Casting a whole array is much faster than a lambda for each element.
+        def row(values: str) -> str:
+            fits = f"array_min({values}) {limits[0]} and array_max({values}) {limits[1]}"
+            return f"if({fits}, cast({values} as array<{self.target}>), {sql.each(values, 1, self.from_number)})"
+
+        return sql.each(cell.sql, cell.rank - 1, row)
+
+    def text_tensor(self) -> str:
+        def row(texts: str) -> str:
+            def mended(number: str, at: str) -> str:
+                return f"coalesce({number}, {self.from_text(f'{texts}[{at}]')})"
+
+            def checked(numbers: str) -> str:
+                complete = f"array_contains({numbers}, {sql.literal(-127, self.op.target)}) = false"
+                return f"if({complete}, {numbers}, transform({numbers}, {sql.function(mended, 2)}))"
+
+            return sql.let(f"try_cast({texts} as array<{self.target}>)", checked)
+
+        return sql.each(self.cell.sql, self.cell.rank - 1, row)
+
+
+# Java's text for a float is not always the shortest, and differs between JDKs.
+@native(Cast, when=lambda op, source: op.to != "string" or not pa.types.is_floating(element(source)))
+def cast(op: Cast, cell: Cell) -> str:
+    return _Writer(op, cell).tensor()

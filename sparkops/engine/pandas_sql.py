@@ -1,0 +1,56 @@
+"""The driver's half of the wire that `engine/wire.py` describes."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+from pyspark.ml.linalg import VectorUDT
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from sparkops.engine import sql
+from sparkops.engine.wire import NAN_MARK, NULL_MARK, is_marked
+from sparkops.ops.types import VECTOR, element, is_vector, rank, to_ddl
+
+
+def encode(cell: str, dtype: pa.DataType) -> list[str]:
+    if is_vector(dtype):
+        return [part for field in VECTOR for part in encode(f"{cell}.{field.name}", field.type)]
+    if not is_marked(dtype):
+        return [cell]
+    depth, leaf = rank(dtype), element(dtype)
+    if pa.types.is_floating(leaf):
+        marks = sql.each(cell, depth, lambda x: f"if(isnan({x}), {NAN_MARK}Y, 0Y)")
+        return [cell, f"if(isnan({f'array_max({sql.flat(cell, depth)})' if depth else cell}), {marks}, null)"]
+    zeroed = sql.each(cell, depth, lambda x: f"coalesce({x}, {sql.literal(0, leaf)})")
+    marks = sql.each(cell, depth, lambda x: f"if({x} is null, {NULL_MARK}Y, 0Y)")
+    if not depth:
+        return [zeroed, marks]
+    # `array_contains` is null for an array with a null, and far faster than a lambda.
+    maybe_null = f"array_contains({sql.flat(cell, depth)}, {sql.literal(-127, leaf)}) is not false"
+    return [f"if({maybe_null}, {zeroed}, {cell})", f"if({maybe_null}, {marks}, null)"]
+
+
+def decode(wire: Iterator[str], dtype: pa.DataType) -> str:
+    """A Vector comes out as JSON, for `as_vector`."""
+    if is_vector(dtype):
+        fields = {field.name: decode(wire, field.type) for field in VECTOR}
+        struct = "named_struct(" + ", ".join(f"'{name}', {value}" for name, value in fields.items()) + ")"
+        return f"if({fields['type']} is null, null, to_json(named_struct('v', {struct})))"
+    values = next(wire)
+    if not is_marked(dtype):
+        return values
+    marks, leaf = next(wire), element(dtype)
+    nan = f" when {NAN_MARK}Y then cast('nan' as {to_ddl(leaf)})" if pa.types.is_floating(leaf) else ""
+
+    def restored(value: str, mark: str, depth: int) -> str:
+        if not depth:
+            return f"case {mark} when {NULL_MARK}Y then null{nan} else {value} end"
+        return f"zip_with({value}, {mark}, {sql.function(lambda v, m: restored(v, m, depth - 1), 2)})"
+
+    return f"if({marks} is null, {values}, {restored(values, marks, rank(dtype))})"
+
+
+def as_vector(json: Column) -> Column:
+    """Parsing JSON is the one way to make a Vector from its fields on every Spark version."""
+    return F.from_json(json, T.StructType([T.StructField("v", VectorUDT())]))["v"]

@@ -1,0 +1,126 @@
+"""Writing Spark SQL expressions as text.
+
+One parsed string costs one call into the JVM, where the same expression built from Columns costs hundreds.
+Users' text reaches SQL only through `text` and `name`.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from typing import Any
+
+import pyarrow as pa
+
+from sparkops.ops import limits
+from sparkops.ops.types import to_ddl
+from sparkops.ops.vectors import TOO_LONG
+
+Body = Callable[..., str]
+_variables = itertools.count()
+
+
+def name(*path: str) -> str:
+    return ".".join("`" + part.replace("`", "``") + "`" for part in path)
+
+
+def parses_safely(quoted: str) -> bool:
+    """Spark substitutes `${...}` before it parses, even between backticks."""
+    return "${" not in quoted
+
+
+def text(value: str) -> str:
+    """A string literal. Hex means the same under every parser setting, and is never substituted."""
+    if value.isascii() and value.isprintable() and not set(value) & set("'\\$"):
+        return f"'{value}'"
+    return f"cast(X'{value.encode().hex()}' as string)"
+
+
+def double(value: float) -> str:
+    return f"({value!r}D)" if math.isfinite(value) else f"double('{value!r}')"
+
+
+def literal(value: Any, dtype: pa.DataType) -> str:
+    if dtype == pa.string():
+        return text(value)
+    return f"cast({double(value) if isinstance(value, float) else text(_digits(value))} as {to_ddl(dtype)})"
+
+
+def _digits(number: Any) -> str:
+    return format(number, "f") if isinstance(number, Decimal) else repr(number)
+
+
+def numbers(values: Iterable[Any], ddl: str) -> str:
+    """A constant array. As one string it stays three nodes in every tree that the analyzer walks."""
+    return f"cast(split('{','.join(map(_digits, values))}', ',') as array<{ddl}>)"
+
+
+def function(body: Body, arity: int = 1) -> str:
+    variables = [f"_so{next(_variables)}" for _ in range(arity)]
+    parameters = variables[0] if arity == 1 else f"({', '.join(variables)})"
+    return f"{parameters} -> {body(*variables)}"
+
+
+def each(tensor: str, depth: int, body: Body) -> str:
+    """Apply `body` to everything `depth` axes inside `tensor`."""
+    if not depth:
+        return body(tensor)
+    return f"transform({tensor}, {function(lambda inner: each(inner, depth - 1, body))})"
+
+
+def let(value: str, body: Body) -> str:
+    """Evaluate `value` once, however often `body` uses it."""
+    return f"transform(array({value}), {function(body)})[0]"
+
+
+def where(array: str, condition: Body) -> str:
+    return f"filter({array}, {function(condition)})"
+
+
+def flat(tensor: str, depth: int) -> str:
+    """All elements of a tensor with `depth` axes, in order, without its null slices."""
+    for _ in range(depth - 1):
+        tensor = f"flatten({where(tensor, lambda item: f'{item} is not null')})"
+    return tensor
+
+
+def indices(count: str) -> str:
+    """0, 1, ... below `count`."""
+    return f"if({count} > 0, sequence(0, {count} - 1), cast(array() as array<int>))"
+
+
+def fail(before: str, value: str = "''", after: str = "") -> str:
+    return f"raise_error(concat({text(before)}, {value}, {text(after)}))"
+
+
+def as_double(value: str, dtype: pa.DataType) -> str:
+    """Decimals go through text, which is correctly rounded on every JDK."""
+    return f"cast({f'cast({value} as string)' if pa.types.is_decimal(dtype) else value} as double)"
+
+
+def scatter(places: str, value_at: Body, size: str, blank: str) -> str:
+    """An array of `size` blanks, with `value_at(i)` at the i-th of the ascending `places`. It takes linear time."""
+
+    def run_up_to(place: str, at: str) -> str:
+        return (
+            f"concat(array_repeat({blank}, {place} - coalesce(get({places}, {at} - 1), -1) - 1), array({value_at(at)}))"
+        )
+
+    tail = f"array_repeat({blank}, {size} - coalesce(array_max({places}), -1) - 1)"
+    return f"concat(flatten(transform({places}, {function(run_up_to, 2)})), {tail})"
+
+
+def vector_size(vector: str) -> str:
+    return f"if({vector} is null, null, if({vector}.type = 0, {vector}.size, size({vector}.values)))"
+
+
+def within_dense_limit(size: str, subject: str) -> str:
+    too_long = fail(f"{subject} holds a Vector of size ", f"string({size})", TOO_LONG)
+    return f"if({size} > {limits.DENSE_VECTOR}, {too_long}, {size})"
+
+
+def dense(vector: str, subject: str) -> str:
+    """An unwrapped Vector as an array."""
+    size = within_dense_limit(f"{vector}.size", subject)
+    spread = scatter(f"{vector}.indices", lambda at: f"{vector}.values[{at}]", size, "0D")
+    return f"if({vector}.type = 0, {spread}, {vector}.values)"

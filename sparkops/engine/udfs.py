@@ -1,0 +1,45 @@
+"""Wrapping a worker as one of Spark's Python functions."""
+
+import typing
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from sparkops.engine.schemas import spark_type
+from sparkops.engine.shipping import shipped
+from sparkops.engine.wire import wire_types
+
+
+def _struct(types: Sequence[pa.DataType]) -> T.StructType:
+    return T.StructType([T.StructField(f"c{at}", spark_type(dtype)) for at, dtype in enumerate(types)])
+
+
+def on_executor(method: Callable[[Any], Any]) -> Any:
+    """A function for Spark to pickle, which calls `method` whether or not the executor has sparkops."""
+    remote = shipped(method)
+
+    def sparkops(batches):  # type: ignore[no-untyped-def]  # Spark reads annotations to tell the kind of UDF.
+        return remote(batches)
+
+    return sparkops
+
+
+def _iterator_udf(method: Callable[[Any], Any], takes: Any, gives: Any) -> Any:
+    function = on_executor(method)
+    # Spark recognises only the `typing` spellings on every version.
+    hints: Any = typing
+    function.__annotations__ = {"batches": hints.Iterator[hints.Tuple[takes, ...]], "return": hints.Iterator[gives]}
+    return function
+
+
+def arrow_udf(method: Callable[[Any], Any], results: Sequence[pa.DataType]) -> Any:
+    return F.arrow_udf(_iterator_udf(method, pa.Array, pa.Array), _struct(results))  # type: ignore[attr-defined]
+
+
+def pandas_udf(method: Callable[[Any], Any], results: Sequence[pa.DataType]) -> Any:
+    on_wire = [part for dtype in results for part in wire_types(dtype)]
+    return F.pandas_udf(_iterator_udf(method, pd.Series, pd.DataFrame), _struct(on_wire))  # type: ignore[attr-defined]
