@@ -1,0 +1,1 @@
+"""Statistics that estimators ask for, collected together in few scans."""

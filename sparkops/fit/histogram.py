@@ -1,0 +1,90 @@
+"""Counts over values with their low bits dropped: the same for any partitioning and any order of merging.
+
+Each value has an int64 key that sorts as it does. Within each zone of keys, the fewest low bits are dropped that
+leave no more cells than the zone's budget, and a cell remembers its least and greatest key. When a cell is too
+coarse for the question, it becomes a zone of its own in another scan.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparkops.fit.base import Elements, Statistic
+from sparkops.ops.buffers import Flat, doubles, raw
+
+_CELLS = 2**16
+_LEAST_CELLS_IN_ZONE = 512
+
+
+class Cells(NamedTuple):
+    low: Flat
+    high: Flat
+    counts: Flat
+
+    @property
+    def starts(self) -> Flat:
+        """The rank of each cell's least value, from 0."""
+        return np.cumsum(self.counts) - self.counts
+
+
+def _flip_negatives(bits: Flat) -> Flat:
+    """Between a float's bits and its key, in either direction."""
+    return bits ^ ((bits >> 63) & (2**63 - 1))
+
+
+@dataclass(frozen=True)
+class Ranked(Statistic[Cells]):
+    """A statistic that is read off the histogram."""
+
+    integers: bool
+    edges: tuple[int, ...] = field(default=(), kw_only=True)
+    """The keys at which zones begin."""
+
+    @abstractmethod
+    def read(self, cells: Cells) -> Any:
+        """The answer, or `self.sharpened(...)`."""
+
+    def values(self, keys: Flat) -> list[Any]:
+        return list((keys if self.integers else _flip_negatives(keys).view(np.float64)).tolist())
+
+    def sharpened(self, cells: Cells, coarse: Iterable[int]) -> "Ranked":
+        around = {edge for at in coarse for edge in (int(cells.low[at]), int(cells.high[at]))}
+        return replace(self, edges=tuple(sorted({*self.edges, *around})))
+
+    def of(self, elements: Elements) -> Cells:
+        keys = (
+            raw(elements.values) if self.integers else _flip_negatives((doubles(elements.values) + 0.0).view(np.int64))
+        )
+        keys, counts = np.unique(keys, return_counts=True)
+        keys = keys.astype(np.int64)
+        cells = self._coarsened(Cells(keys, keys, counts))
+        zero = np.zeros(1, np.int64)
+        return self.merge([cells, Cells(zero, zero, zero + elements.zeros)]) if elements.zeros else cells
+
+    def merge(self, states: Sequence[Cells]) -> Cells:
+        low, high, counts = (np.concatenate(parts) for parts in zip(*states, strict=True))
+        order = np.argsort(low, kind="stable")
+        return self._coarsened(Cells(low[order], high[order], counts[order]))
+
+    def _coarsened(self, cells: Cells) -> Cells:
+        if not len(cells.low):
+            return cells
+        budget = max(4 * _CELLS // len(self.edges), _LEAST_CELLS_IN_ZONE) if self.edges else _CELLS
+        inside = (cells.low ^ cells.high).view(np.uint64)
+        between = (cells.low[1:] ^ cells.low[:-1]).view(np.uint64)
+        begins = np.ones(len(cells.low), np.bool_)
+        bounds = np.unique([0, *np.searchsorted(cells.low, np.array(self.edges, np.int64)), len(begins)])
+        for first, end in zip(bounds[:-1], bounds[1:], strict=True):
+            gaps = between[first : end - 1]
+            dropped = int(inside[first:end].max())  # A partial state has already dropped these bits.
+            if len(gaps) >= budget:
+                dropped |= int(np.partition(gaps, -budget)[-budget])
+            begins[first + 1 : end] = gaps > np.uint64((1 << dropped.bit_length()) - 1)
+        at = np.flatnonzero(begins)
+        return Cells(cells.low[at], np.maximum.reduceat(cells.high, at), np.add.reduceat(cells.counts, at))
+
+    def result(self, state: Cells) -> Any:
+        return self.read(state) if len(state.low) else None

@@ -1,0 +1,166 @@
+"""Bucketize, Cast, AnyReduce, ChooseMaximum and Stack."""
+
+from collections.abc import Sequence
+
+from sparkops import ops
+from sparkops.ml.stage import Combining, EachColumn, Names, PerColumn, RowWise, Stage, in_place_last, param
+from sparkops.plan.binding import Step
+
+CRITERIA_DOC = 'how a candidate is scored: "MAXIMUM_MINIMUM", "MAXIMUM_AVERAGE" or "MAXIMUM_MAXIMUM"'
+
+
+class Bucketing(Stage):
+    handleInvalid = param('for NaN: "error", "null", or "keep" for a bucket after the last')
+    handleNull = param('for null: "null", or "keep" for a bucket after the last')
+
+    def _bucketize(self, boundaries: Sequence[float]) -> ops.Bucketize:
+        return ops.Bucketize(boundaries, self._get("handleInvalid"), self._get("handleNull"))
+
+
+class Bucketize(Bucketing, PerColumn, RowWise):
+    """The number of boundaries at or below each element.
+
+    >>> df = spark.sql("select array(-1, 10, 250) as x")
+    >>> Bucketize(inputCol="x", outputCol="bucket", boundaries=[0, 10, 100]).transform(df).first().bucket
+    [0, 2, 3]
+    """
+
+    boundaries = param("finite, non-decreasing boundaries; the outer buckets are open")
+    boundariesArray = param("boundaries for each of inputCols, in place of boundaries")
+
+    def __init__(
+        self,
+        *,
+        inputCol: str | None = None,
+        outputCol: str | None = None,
+        inputCols: Names | None = None,
+        outputCols: Names | None = None,
+        boundaries: Sequence[float] | None = None,
+        boundariesArray: Sequence[Sequence[float]] | None = None,
+        handleInvalid: str = "error",
+        handleNull: str = "null",
+        engine: str = "auto",
+    ) -> None:
+        self._construct(locals())
+
+    def _make_steps(self) -> list[Step]:
+        if self._get("boundariesArray") is None:
+            return self._steps_of([self._bucketize(self._need("boundaries"))] * len(self._columns()))
+        if self._get("boundaries") is not None:
+            raise ValueError("boundaries and boundariesArray are both set. Set only one.")
+        return self._steps_of([self._bucketize(own) for own in self._per_column("boundariesArray")])
+
+
+class Cast(EachColumn):
+    """Convert each element to another type. Nothing wraps.
+
+    >>> df = spark.sql("select array('260.0', '1e9', '70000') as x")
+    >>> Cast(inputCol="x", outputCol="x", to="uint16", handleInvalid="saturate").transform(df).first().x
+    [260, None, 65535]
+    """
+
+    to = param("int8, int16, int32, int64, uint8, uint16, bool, string, float32 or float64")
+    handleInvalid = param('for what does not convert: "error", "null", or "saturate" to clamp what is out of range')
+
+    def __init__(
+        self,
+        *,
+        inputCol: str | None = None,
+        outputCol: str | None = None,
+        inputCols: Names | None = None,
+        outputCols: Names | None = None,
+        to: str | None = None,
+        handleInvalid: str = "error",
+        engine: str = "auto",
+    ) -> None:
+        self._construct(locals())
+
+    def _op(self) -> ops.Op:
+        return ops.Cast(self._need("to"), self._get("handleInvalid"))
+
+
+class AnyReduce(EachColumn):
+    """OR over some axes of each cell.
+
+    >>> df = spark.sql("select array(array(0, 1), array(0, 0)) as m")
+    >>> AnyReduce(inputCol="m", outputCol="any", axis=0).transform(df).first().any
+    [False, True]
+    """
+
+    axis = param("an axis or a list of them, negative from the end; all axes when unset")
+    keepDims = param("whether reduced axes stay, with size 1")
+    startFromZero = param("whether positive axes count from 0 rather than 1")
+
+    def __init__(
+        self,
+        *,
+        inputCol: str | None = None,
+        outputCol: str | None = None,
+        inputCols: Names | None = None,
+        outputCols: Names | None = None,
+        axis: int | Sequence[int] | None = None,
+        keepDims: bool = False,
+        startFromZero: bool = True,
+        engine: str = "auto",
+    ) -> None:
+        self._construct(locals())
+
+    def _op(self) -> ops.Op:
+        return ops.AnyReduce(self._get("axis"), self._get("keepDims"), self._get("startFromZero"))
+
+
+class ChooseMaximum(PerColumn, RowWise):
+    """The first slice, along the first axis, with the highest score.
+
+    >>> df = spark.sql("select array(array(1, 9), array(4, 5)) as m")
+    >>> stage = ChooseMaximum(inputCol="m", outputCol="best", indexCol="at", selectionCriteria="MAXIMUM_MINIMUM")
+    >>> stage.transform(df).select("best", "at").first()
+    Row(best=[4, 5], at=1)
+    """
+
+    selectionCriteria = param(CRITERIA_DOC)
+    indexCol = param("a column for the 0-based index of the winner")
+    indexCols = param("an index column for each of inputCols")
+
+    def __init__(
+        self,
+        *,
+        inputCol: str | None = None,
+        outputCol: str | None = None,
+        inputCols: Names | None = None,
+        outputCols: Names | None = None,
+        selectionCriteria: str | None = None,
+        indexCol: str | None = None,
+        indexCols: Names | None = None,
+        engine: str = "auto",
+    ) -> None:
+        self._construct(locals())
+
+    def _make_steps(self) -> list[Step]:
+        criteria = self._need("selectionCriteria")
+        if self._get("indexCol") is None and self._get("indexCols") is None:
+            return self._steps_of([ops.ChooseMaximum(criteria)] * len(self._columns()))
+        columns = self._columns()
+        indexes = self._either("indexCol", "indexCols", len(columns))
+        if not {name.lower() for pair in columns for name in pair}.isdisjoint(name.lower() for name in indexes):
+            raise ValueError("an index column has the name of an input or output column. Choose another.")
+        named = [(source, output, index) for (source, output), index in zip(columns, indexes, strict=True)]
+        finding = [self._step(ops.BestIndex(criteria), [source], index) for source, _, index in named]
+        return finding + in_place_last(
+            [self._step(ops.Pick(), [source, index], output) for source, output, index in named]
+        )
+
+
+class Stack(Combining):
+    """Join like-typed columns along a new first axis, so that columns can be ChooseMaximum's candidates.
+
+    >>> df = spark.sql("select array(1, 2) as a, array(3, 4) as b")
+    >>> Stack(inputCols=["a", "b"], outputCol="both").transform(df).first().both
+    [[1, 2], [3, 4]]
+    """
+
+    def __init__(self, *, inputCols: Names | None = None, outputCol: str | None = None, engine: str = "auto") -> None:
+        self._construct(locals())
+
+    def _op(self) -> ops.Op:
+        return ops.Stack()

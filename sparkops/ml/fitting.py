@@ -1,0 +1,133 @@
+"""Estimators, and fitting a run of stages in as few scans as their dependencies allow."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import pyarrow as pa
+from pyspark.ml import Estimator, Model
+from pyspark.sql import DataFrame
+
+from sparkops.engine import frames
+from sparkops.engine.choice import phases_of
+from sparkops.engine.versions import Spark
+from sparkops.fit.base import Statistic
+from sparkops.fit.collector import collect
+from sparkops.ml.stage import PerColumn, RowWise
+from sparkops.ops import Op
+from sparkops.ops.errors import ColumnError
+from sparkops.ops.types import Spec
+from sparkops.plan.binding import Plan, Step
+from sparkops.plan.model_file import field_from_json, field_to_json
+from sparkops.plan.schema import Field
+
+
+class Fitted(PerColumn, RowWise, Model):
+    """A model whose Params hold all that was learnt."""
+
+    _trained_on: Sequence[Field] = ()
+
+    def _ops(self) -> list[Op]:
+        raise NotImplementedError
+
+    def _make_steps(self) -> list[Step]:
+        return self._steps_of(self._ops())
+
+    def _saved_state(self) -> dict[str, Any]:
+        return {"inputs": [field_to_json(field) for field in self._trained_on]}
+
+    @classmethod
+    def _restore(cls, params: dict[str, Any], state: dict[str, Any], stages: list[Any]) -> Self:
+        model = super()._restore(params, state, stages)
+        model._trained_on = [field_from_json(field) for field in state["inputs"]]
+        return model
+
+
+class Fitting(PerColumn, Estimator[Any]):
+    """An estimator: it names a statistic for each column, and makes a model from the results."""
+
+    _model_class: type[Fitted]
+
+    def _stand_in(self, source: Spec) -> Op:
+        """An op with the fitted one's types, so that the whole plan is checked before any scan."""
+        raise NotImplementedError
+
+    def _statistic(self, source: Spec) -> Statistic[Any] | None:
+        """What it needs to know about a column. Raises for a bad Param."""
+        raise NotImplementedError
+
+    def _learn(self, result: Any, source: Spec, column: str) -> dict[str, Any]:
+        """This column's entry in each of the model's list Params. May raise `ColumnError`."""
+        raise NotImplementedError
+
+    def _check(self) -> None:
+        with self._blamed():
+            self._statistic(any_column := Spec(pa.float64()))
+            self._steps_of([self._stand_in(any_column)] * len(self._columns()))
+
+    def _fit(self, dataset: DataFrame) -> Any:
+        return fit_together(dataset, [self]).stages[0]
+
+    def _model(self, results: Sequence[Any], sources: Sequence[Spec], trained_on: Sequence[Field]) -> Fitted:
+        learnt = []
+        for result, source, (column, _) in zip(results, sources, self._columns(), strict=True):
+            try:
+                if result is None and self._statistic(source):
+                    raise ColumnError("has nothing but null and NaN to fit on. Leave it out, or fit on other rows.")
+                learnt.append(self._learn(result, source, column))
+            except ColumnError as error:
+                raise error.about(self._label, [column]) from None
+        model = self._model_class()
+        model.setParams(**{key.name: self._get(key.name) for key in self.params if model.hasParam(key.name)})
+        model.setParams(**{name: [entry[name] for entry in learnt] for name in learnt[0]})
+        model._trained_on = trained_on
+        return model._resetUid(self.uid)  # As in Spark ML, so that a grid's Params reach the model.
+
+
+class FittedRun(NamedTuple):
+    stages: list[RowWise]
+    inputs: list[Field]
+    scans: int
+
+
+class _Ready(NamedTuple):
+    at: int
+    estimator: Fitting
+    slots: list[int]
+
+
+def fit_together(frame: DataFrame, given: Sequence[RowWise | Fitting]) -> FittedRun:
+    stages, scans = list(given), 0
+    for stage in stages:
+        stage._check()
+    while True:
+        plan, ready = _draft(frame, stages)
+        if not ready:
+            return FittedRun([stage for stage in stages if isinstance(stage, RowWise)], plan.input_fields(), scans)
+        asked = {(at, slot): estimator._statistic(plan.specs[slot]) for at, estimator, slots in ready for slot in slots}
+        requests = {key: (key[1], statistic) for key, statistic in asked.items() if statistic}
+        collected = collect(frame, plan, list(requests.values()))
+        results = dict(zip(requests, collected.results, strict=True))
+        scans += collected.scans
+        for at, estimator, slots in ready:
+            trained_on = plan.only_for(set(slots) & set(plan.inputs.values())).input_fields()
+            sources = [plan.specs[slot] for slot in slots]
+            stages[at] = estimator._model([results.get((at, slot)) for slot in slots], sources, trained_on)
+
+
+def _draft(frame: DataFrame, stages: Sequence[RowWise | Fitting]) -> tuple[Plan, list[_Ready]]:
+    """The plan with stand-ins for what is not fitted, and the estimators that wait for no other."""
+    plan, ready, unknown = frames.bind(frame), [], set[int]()
+    for at, stage in enumerate(stages):
+        if isinstance(stage, Fitting):
+            slots = [plan.slot_of(column, stage._label) for column, _ in stage._columns()]
+            steps = stage._steps_of([stage._stand_in(plan.specs[slot]) for slot in slots])
+            if unknown.isdisjoint(slots):
+                ready.append(_Ready(at, stage, slots))
+        else:
+            steps = stage._steps()
+        for step in steps:
+            plan.add(step)
+            if isinstance(stage, Fitting) or not unknown.isdisjoint(plan.nodes[-1].args):
+                unknown.add(plan.nodes[-1].slot)
+    phases_of(plan, Spark.of(frame.sparkSession))  # Raises now for an engine that a step lacks.
+    return plan, ready

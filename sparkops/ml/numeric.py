@@ -1,0 +1,261 @@
+"""Discretize, Impute and Scale."""
+
+import math
+import numbers
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sparkops import ops
+from sparkops.fit.base import Statistic
+from sparkops.fit.counts import MostFrequent
+from sparkops.fit.moments import Moments, MomentsOf
+from sparkops.fit.quantiles import Boundaries, Median, Quantiles
+from sparkops.ml.core import Bucketing
+from sparkops.ml.fitting import Fitted, Fitting
+from sparkops.ml.stage import Names, Stage, param
+from sparkops.ops import limits
+from sparkops.ops.errors import ColumnError, one_of, shown, subject, whole
+from sparkops.ops.impute import checked_fill
+from sparkops.ops.types import Spec, element
+
+
+def _holds_integers(source: Spec) -> bool:
+    return bool(pa.types.is_integer(element(source.type)))
+
+
+def _require_finite(*learnt: float) -> None:
+    if not all(map(math.isfinite, learnt)):
+        raise ColumnError("holds an infinity, or values so large that fitting overflows. Replace or clip them first.")
+
+
+class DiscretizeModel(Bucketing, Fitted):
+    """A Bucketize with fitted boundaries."""
+
+    boundariesArray = param("the boundaries for each input column")
+
+    def __init__(
+        self,
+        *,
+        inputCol: str | None = None,
+        outputCol: str | None = None,
+        inputCols: Names | None = None,
+        outputCols: Names | None = None,
+        boundariesArray: Sequence[Sequence[float]] | None = None,
+        handleInvalid: str = "error",
+        handleNull: str = "null",
+        engine: str = "auto",
+    ) -> None:
+        self._construct(locals())
+
+    def _ops(self) -> list[ops.Op]:
+        return [self._bucketize(boundaries) for boundaries in self._per_column("boundariesArray")]
+
+
+class Discretize(Bucketing, Fitting):
+    """Fit bucket boundaries, the same for any partitioning.
+
+    >>> df = spark.range(100)
+    >>> Discretize(inputCol="id", outputCol="bucket", numBuckets=4).fit(df).getBoundariesArray()
+    [[25, 50, 75]]
+    """
+
+    numBuckets = param("how many buckets to make")
+    strategy = param('"quantile" for equally full buckets, or "uniform" for equally wide ones')
+    relativeError = param("how far a quantile's rank may be off, as a share of all values; 0 is exact")
+    _model_class = DiscretizeModel
+
+    def __init__(
+        self,
+        *,
+        inputCol: str | None = None,
+        outputCol: str | None = None,
+        inputCols: Names | None = None,
+        outputCols: Names | None = None,
+        numBuckets: int = 10,
+        strategy: str = "quantile",
+        relativeError: float = 0.001,
+        handleInvalid: str = "error",
+        handleNull: str = "null",
+        engine: str = "auto",
+    ) -> None:
+        self._construct(locals())
+
+    def _statistic(self, source: Spec) -> Statistic[Any]:
+        buckets, error = (
+            whole("numBuckets", self._get("numBuckets"), 2, limits.BOUNDARIES + 1),
+            self._get("relativeError"),
+        )
+        if not isinstance(error, numbers.Real) or not 0 <= float(error) <= 1:
+            raise ValueError(f"relativeError must be a number from 0 to 1, not {shown(error)}.")
+        if one_of("strategy", self._get("strategy"), ("quantile", "uniform")) == "uniform":
+            return MomentsOf()
+        return Quantiles(_holds_integers(source), buckets, float(error))
+
+    def _stand_in(self, source: Spec) -> ops.Op:
+        return self._bucketize([0])
+
+    def _learn(self, result: Moments | Boundaries, source: Spec, column: str) -> dict[str, Any]:
+        asked = self._get("numBuckets")
+        if isinstance(result, Moments):
+            _require_finite(result.max - result.min)
+            edges = np.unique(np.linspace(result.min, result.max, asked + 1)[1:-1]).tolist()
+            result = Boundaries(edges, len(edges) + (result.min < result.max))
+        if result.buckets < asked:
+            warnings.warn(
+                f"{subject(self._label, [column])} has too few distinct values for {asked} buckets, "
+                f"so it gets {result.buckets}.",
+                stacklevel=2,
+            )
+        # A boundary is finite, so infinities share a bucket with the largest finite value.
+        most = float(np.finfo(np.float32 if element(source.type) == pa.float32() else np.float64).max)
+        return {"boundariesArray": sorted({max(-most, min(value, most)) for value in result.values})}
+
+
+class _Imputing(Stage):
+    strategy = param('"mean", "median", "mode" or "constant"')
+
+    def _strategy(self) -> str:
+        return one_of("strategy", self._get("strategy"), ("mean", "median", "mode", "constant"))
+
+    def _impute(self, value: Any) -> ops.Op:
+        return ops.Impute(value, fractional=self._strategy() in ("mean", "median"))
+
+
+class ImputeModel(_Imputing, Fitted):
+    """Fills null and NaN with fitted values."""
+
+    fillValues = param("the value for each input column")
+
+    def __init__(
+        self,
+        *,
+        inputCol: str | None = None,
+        outputCol: str | None = None,
+        inputCols: Names | None = None,
+        outputCols: Names | None = None,
+        strategy: str = "mean",
+        fillValues: Sequence[float | str] | None = None,
+        engine: str = "auto",
+    ) -> None:
+        self._construct(locals())
+
+    def _ops(self) -> list[ops.Op]:
+        return [self._impute(value) for value in self._per_column("fillValues")]
+
+
+class Impute(_Imputing, Fitting):
+    """Fit a value to fill null and NaN with. A mean or a median makes integers float64, and is never truncated.
+
+    >>> df = spark.sql("select * from values (1), (2), (null) as t(x)")
+    >>> [row.x for row in Impute(inputCol="x", outputCol="x").fit(df).transform(df).collect()]
+    [1.0, 2.0, 1.5]
+    """
+
+    fillValue = param('the value for the "constant" strategy')
+    _model_class = ImputeModel
+
+    def __init__(
+        self,
+        *,
+        inputCol: str | None = None,
+        outputCol: str | None = None,
+        inputCols: Names | None = None,
+        outputCols: Names | None = None,
+        strategy: str = "mean",
+        fillValue: float | str | None = None,
+        engine: str = "auto",
+    ) -> None:
+        self._construct(locals())
+
+    def _statistic(self, source: Spec) -> Statistic[Any] | None:
+        if self._strategy() == "constant":
+            return None
+        if self._get("fillValue") is not None:
+            raise ValueError(f'fillValue is set, but strategy is "{self._strategy()}". Set strategy to "constant".')
+        by_strategy: dict[str, Statistic[Any]] = {
+            "mean": MomentsOf(),
+            "median": Median(_holds_integers(source)),
+            "mode": MostFrequent(element(source.type), 1),
+        }
+        return by_strategy[self._strategy()]
+
+    def _stand_in(self, source: Spec) -> ops.Op:
+        if self._strategy() == "constant":
+            return self._impute(self._need("fillValue"))
+        return self._impute({pa.string(): "", pa.bool_(): False}.get(element(source.type), 0))
+
+    def _learn(self, result: Any, source: Spec, column: str) -> dict[str, Any]:
+        if self._strategy() == "constant":
+            return {"fillValues": checked_fill(self._get("fillValue"))}
+        if self._strategy() == "mode":
+            return {"fillValues": checked_fill(result[0].as_py())}
+        value = result.mean if isinstance(result, Moments) else result
+        _require_finite(value)
+        return {"fillValues": value}
+
+
+class ScaleModel(Fitted):
+    """Shifts and divides by fitted values."""
+
+    centers = param("what is subtracted, for each input column")
+    spreads = param("what the difference is divided by, for each input column")
+
+    def __init__(
+        self,
+        *,
+        inputCol: str | None = None,
+        outputCol: str | None = None,
+        inputCols: Names | None = None,
+        outputCols: Names | None = None,
+        centers: Sequence[float] | None = None,
+        spreads: Sequence[float] | None = None,
+        engine: str = "auto",
+    ) -> None:
+        self._construct(locals())
+
+    def _ops(self) -> list[ops.Op]:
+        return [ops.Scale(*pair) for pair in zip(self._per_column("centers"), self._per_column("spreads"), strict=True)]
+
+
+class Scale(Fitting):
+    """Fit one shift and one divisor for each column, over all its elements.
+
+    >>> df = spark.range(3)
+    >>> [row.z for row in Scale(inputCol="id", outputCol="z").fit(df).transform(df).collect()]
+    [-1.0, 0.0, 1.0]
+    """
+
+    strategy = param('"standard" (mean and sample deviation), "minmax" or "maxabs"')
+    _model_class = ScaleModel
+
+    def __init__(
+        self,
+        *,
+        inputCol: str | None = None,
+        outputCol: str | None = None,
+        inputCols: Names | None = None,
+        outputCols: Names | None = None,
+        strategy: str = "standard",
+        engine: str = "auto",
+    ) -> None:
+        self._construct(locals())
+
+    def _statistic(self, source: Spec) -> Statistic[Any]:
+        one_of("strategy", self._get("strategy"), ("standard", "minmax", "maxabs"))
+        return MomentsOf()
+
+    def _stand_in(self, source: Spec) -> ops.Op:
+        return ops.Scale(0, 1)
+
+    def _learn(self, result: Moments, source: Spec, column: str) -> dict[str, Any]:
+        center, spread = {
+            "standard": (result.mean, math.sqrt(result.variance)),
+            "minmax": (result.min, result.max - result.min),
+            "maxabs": (0.0, max(-result.min, result.max)),
+        }[self._get("strategy").lower()]
+        _require_finite(center, spread)
+        return {"centers": center, "spreads": spread or 1.0}

@@ -1,0 +1,142 @@
+"""A Pipeline that plans its sparkops stages together."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any, Self
+
+from pyspark.ml import Estimator, Pipeline, PipelineModel, Transformer
+from pyspark.sql import DataFrame, SparkSession
+
+from sparkops.engine import frames
+from sparkops.engine.versions import Spark
+from sparkops.ml.fitting import Fitting, fit_together
+from sparkops.ml.persistence import Saved
+from sparkops.ml.reports import Summary, explanation, summarize
+from sparkops.ml.stage import RowWise, Stage
+from sparkops.plan.binding import Plan, Step
+from sparkops.plan.model_file import field_from_json, field_to_json
+from sparkops.plan.schema import Field, Schema
+
+
+def _runs(stages: Sequence[Any]) -> list[Any]:
+    """The stages, with each run of row-wise sparkops stages and their estimators as one list."""
+    grouped = itertools.groupby(stages, lambda stage: isinstance(stage, RowWise | Fitting))
+    return [run for ours, group in grouped for run in ([list(group)] if ours else group)]
+
+
+def _steps(run: Sequence[RowWise]) -> list[Step]:
+    return [step for stage in run for step in stage._steps()]
+
+
+def _apply(run: Any, frame: DataFrame) -> DataFrame:
+    return frames.transform(frame, frames.bind(frame, _steps(run))) if isinstance(run, list) else run.transform(frame)
+
+
+class FeaturePipelineModel(Saved, PipelineModel):
+    """A fitted FeaturePipeline. Each run of row-wise stages crosses into Python at most once."""
+
+    _trained_on: Sequence[Sequence[Field]] = ()
+    """The columns that each run of sparkops stages read in fitting."""
+    _scans: int | None = None
+    _training_frame: DataFrame | None = None
+
+    def __init__(self, stages: Sequence[Transformer] = ()) -> None:
+        super().__init__(list(stages))
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        for run in _runs(self.stages):
+            dataset = _apply(run, dataset)
+        return dataset
+
+    def copy(self, extra: Any = None) -> Self:
+        that = Transformer.copy(self, extra)
+        that.stages = [stage.copy(extra) for stage in self.stages]
+        return that
+
+    def _bound(self, frame: DataFrame) -> list[tuple[Any, DataFrame]]:
+        """A plan for each run, or the stage that is not ours, with the frame that it is given."""
+        bound = []
+        for run in _runs(self.stages):
+            bound.append((frames.bind(frame, _steps(run)) if isinstance(run, list) else run, frame))
+            frame = _apply(run, frame)
+        return bound
+
+    def explain(self, dataset: DataFrame | None = None) -> None:
+        """Print the stages, their engines, the scans that fitting took and the crossings into Python.
+
+        It runs no job. Types are those of `dataset`, or of the training data.
+        """
+        if dataset is not None:
+            parts = [part for part, _ in self._bound(dataset)]
+        elif self._scans is None:
+            raise ValueError("This model was not made by `fit`, so it does not know its input types. Pass a DataFrame.")
+        else:
+            schemas = map(Schema, self._trained_on)
+            parts = [Plan(next(schemas), _steps(run)) if isinstance(run, list) else run for run in _runs(self.stages)]
+        session = SparkSession.getActiveSession() if dataset is None else dataset.sparkSession
+        print(explanation(parts, self._scans, Spark.of(session)))
+
+    def summary(self, dataset: DataFrame | None = None) -> Summary:
+        """Null rates, bucket occupancy and vocabulary coverage, from a scan of `dataset` or of the training data."""
+        frame = self._training_frame if dataset is None else dataset
+        if frame is None:
+            raise ValueError("A loaded model does not hold its training data. Pass a DataFrame to summary.")
+        return Summary(
+            [row for part, given in self._bound(frame) if isinstance(part, Plan) for row in summarize(given, part)]
+        )
+
+    def _saved_stages(self) -> list[Any]:
+        return self.stages
+
+    def _saved_state(self) -> dict[str, Any]:
+        return {"inputs": [[field_to_json(field) for field in run] for run in self._trained_on], "scans": self._scans}
+
+    @classmethod
+    def _restore(cls, params: dict[str, Any], state: dict[str, Any], stages: list[Any]) -> Self:
+        model = cls(stages)
+        model._trained_on = [[field_from_json(field) for field in run] for run in state["inputs"]]
+        model._scans = state["scans"]
+        return model
+
+
+class FeaturePipeline(Saved, Pipeline):
+    """A Pipeline whose scans grow with the depth of dependency between its estimators, never with the columns.
+
+    >>> from sparkops.ml import Discretize, Scale
+    >>> stages = [Discretize(inputCol="id", outputCol="bucket", numBuckets=2), Scale(inputCol="id", outputCol="z")]
+    >>> FeaturePipeline(stages=stages).fit(spark.range(3)).transform(spark.range(1)).first()
+    Row(id=0, bucket=0, z=-1.0)
+    """
+
+    def __init__(self, *, stages: Sequence[Any] | None = None) -> None:
+        super().__init__(stages=list(stages or ()))
+
+    def _fit(self, dataset: DataFrame) -> FeaturePipelineModel:
+        for stage in self.getStages():
+            if not isinstance(stage, Estimator | Transformer):
+                raise TypeError(
+                    f"FeaturePipeline: a stage must be an Estimator or a Transformer, not {type(stage).__name__}."
+                )
+            if isinstance(stage, Stage):
+                stage._check()
+        model = FeaturePipelineModel()
+        trained_on, scans, frame, pending = [], 0, dataset, None
+        for run in _runs(self.getStages()):
+            frame = frame if pending is None else _apply(pending, frame)
+            if isinstance(run, list):
+                pending, inputs, own_scans = fit_together(frame, run)
+                model.stages += pending
+                trained_on.append(inputs)
+                scans += own_scans
+            else:
+                pending = run.fit(frame) if isinstance(run, Estimator) else run
+                model.stages.append(pending)
+        model._trained_on, model._scans, model._training_frame = trained_on, scans, dataset
+        return model
+
+    def _saved_stages(self) -> list[Any]:
+        return self.getStages()
+
+    @classmethod
+    def _restore(cls, params: dict[str, Any], state: dict[str, Any], stages: list[Any]) -> Self:
+        return cls(stages=stages)

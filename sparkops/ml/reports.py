@@ -1,0 +1,84 @@
+"""What a fitted pipeline says about itself."""
+
+import html
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from pyspark.sql import DataFrame
+
+from sparkops.engine.choice import phases_of
+from sparkops.engine.versions import Spark
+from sparkops.fit.collector import collect
+from sparkops.fit.occupancy import Occupancy, OccupancyOf
+from sparkops.ops import Vocabulary
+from sparkops.plan.binding import Plan
+from sparkops.plan.describe import columns_of, text_table
+
+
+def explanation(parts: Sequence[Any], scans: int | None, spark: Spark) -> str:
+    """`parts` are plans, and the stages that are not ours."""
+    rows, crossings = [("stage", "columns", "engine")], 0
+    for part in parts:
+        if not isinstance(part, Plan):
+            rows.append((type(part).__name__, "", "its own"))
+            continue
+        phases = phases_of(part, spark)
+        crossings += sum(phase.engine != "native" for phase in phases)
+        engines = {node.slot: phase.engine for phase in phases for node in phase.nodes}
+        rows += [(node.step.stage, columns_of(node.step), engines[node.slot]) for node in part.nodes]
+    fitting = [] if scans is None else [f"Scans to fit: {scans}"]
+    return "\n".join([text_table(rows, indent=""), *fitting, f"Crossings into Python: {crossings}"])
+
+
+def summarize(frame: DataFrame, plan: Plan) -> list[dict[str, Any]]:
+    """A row for each column that the plan reads, and for each id column that it writes."""
+    wanted = [(".".join(path), "input", slot, OccupancyOf()) for path, slot in plan.inputs.items()]
+    for node in plan.nodes:
+        if ids := plan.specs[node.slot].ids:
+            first_label = node.step.op.first_id if isinstance(node.step.op, Vocabulary) else None
+            wanted.append((node.step.output, node.step.stage, node.slot, OccupancyOf(ids, first_label)))
+    results = collect(frame, plan, [(slot, statistic) for _, _, slot, statistic in wanted]).results
+    return [
+        {"column": column, "stage": stage, "buckets": statistic.ids} | asdict(result or Occupancy(None))
+        for (column, stage, _, statistic), result in zip(wanted, results, strict=True)
+    ]
+
+
+def _percent(share: float | None) -> str:
+    return "" if share is None else f"{share:.1%}"
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    """Prints as text, and shows as a table in a notebook."""
+
+    rows: list[dict[str, Any]]
+    """Each has column, stage, null_rate, buckets, used, fullest, counts and coverage."""
+
+    def _cells(self) -> list[Sequence[str]]:
+        return [
+            ("column", "stage", "null rate", "buckets used", "fullest bucket", "vocabulary coverage"),
+            *(
+                (
+                    row["column"],
+                    row["stage"],
+                    _percent(row["null_rate"]),
+                    f"{row['used']:,} of {row['buckets']:,}" if row["used"] else "",
+                    _percent(row["fullest"]),
+                    _percent(row["coverage"]),
+                )
+                for row in self.rows
+            ),
+        ]
+
+    def __repr__(self) -> str:
+        return text_table(self._cells(), indent="")
+
+    def _repr_html_(self) -> str:
+        def line(cells: Sequence[str], tag: str) -> str:
+            return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+        header, *body = self._cells()
+        rows = "".join(line(row, "td") for row in body)
+        return f"<table><thead>{line(header, 'th')}</thead><tbody>{rows}</tbody></table>"
