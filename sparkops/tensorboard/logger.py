@@ -1,0 +1,206 @@
+"""The logger."""
+
+import os
+import threading
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+from pyspark.sql import DataFrame, SparkSession
+
+from sparkops.engine.schemas import schema_of
+from sparkops.engine.workspace import Workspace
+from sparkops.ops.errors import ColumnError, listing, one_of
+from sparkops.ops.types import require_numbers
+from sparkops.tensorboard import totals_sql
+from sparkops.tensorboard.event_log import EventLog
+from sparkops.tensorboard.events import event_of
+from sparkops.tensorboard.inbox import Inbox
+from sparkops.tensorboard.points import Histogram, Point, checked_point, checked_step, systemml_tag
+from sparkops.tensorboard.recorder import Recorder, take_recorded
+from sparkops.tensorboard.totals import AGGREGATES, Totals, Watched
+from sparkops.tensorboard.watches import AccumulatedWatch, Incomplete, ObservedWatch, Watch
+
+Values = dict[str, float | Histogram]
+
+
+def _is_connect(spark: SparkSession) -> bool:
+    return ".connect" in type(spark).__module__
+
+
+def _watched(
+    caller: str, df: DataFrame, columns: Sequence[str], aggregates: Sequence[str], var_type: str
+) -> list[Watched]:
+    if df.isStreaming:
+        raise ValueError(
+            f"{caller} cannot run on a stream. Call summarize inside foreachBatch, with the batch id as step."
+        )
+    chosen = [
+        one_of("An aggregate", name, AGGREGATES)
+        for name in ([aggregates] if isinstance(aggregates, str) else aggregates)
+    ]
+    if not columns or not chosen:
+        raise ValueError(f"{caller} needs at least one column and one aggregate.")
+    schema, watched = schema_of(df.schema), []
+    for name in dict.fromkeys([columns] if isinstance(columns, str) else columns):
+        try:
+            path, field = schema.find(name)
+            require_numbers(field.spec.type, or_booleans=True)
+        except ColumnError as error:
+            raise error.about(caller, [name]) from None
+        watched.append(Watched(name, path, field.spec, chosen, var_type))
+    return watched
+
+
+def _values(columns: Sequence[Watched], totals: Iterable[Totals]) -> Values:
+    return {
+        tag: value for column, own in zip(columns, totals, strict=True) for tag, value in column.values(own).items()
+    }
+
+
+class ScalarLogger:
+    """Writes TensorBoard event files from the driver. Threads can share one.
+
+    `log_dir` is a local path, or a URI that `pyarrow.fs` knows. Points reach it at `flush`, `summarize` and `close`.
+    """
+
+    def __init__(self, log_dir: str | os.PathLike[str]) -> None:
+        self._log = EventLog(log_dir)
+        self._lock = threading.RLock()
+        self._pending: list[Any] = []
+        self._watches: list[Watch] = []
+        self._inboxes: dict[Any, Inbox] = {}
+        self._closed = False
+
+    def scalar(self, tag: str, value: float, step: int) -> None:
+        """Add one point. Its step truncates to int64, and its value is float32."""
+        self._add([Point(*checked_point(tag, value, step))])
+
+    def visualize(self, layer_name: str, var_type: str, agg_fn: str, step: int, value: float) -> None:
+        """A point under SystemML's tag, `{agg_fn}_{var_type}_{layer_name}`, or a loss's or accuracy's own name."""
+        self.scalar(systemml_tag(layer_name, var_type, agg_fn), value, step)
+
+    def watch(
+        self, df: DataFrame, columns: Sequence[str], aggregates: Sequence[str] = AGGREGATES, *, var_type: str = "output"
+    ) -> DataFrame:
+        """`df` unchanged, but totalling `columns` as the next action reads it. `flush` writes the totals."""
+        watched, spark = _watched("watch", df, columns, aggregates, var_type), df.sparkSession
+        with self._lock:
+            self._require_open()
+            watch = ObservedWatch(watched) if _is_connect(spark) else AccumulatedWatch(watched, self._inbox(spark))
+            result = watch.attach(df)
+            self._watches.append(watch)
+        return result
+
+    def summarize(
+        self,
+        df: DataFrame,
+        columns: Sequence[str],
+        aggregates: Sequence[str] = AGGREGATES,
+        *,
+        step: int,
+        var_type: str = "output",
+    ) -> dict[str, float]:
+        """Total `columns` now, in one scan, and write the points. Returns the scalars by tag, in float64."""
+        watched, step = _watched("summarize", df, columns, aggregates, var_type), checked_step(step)
+        self._require_open()
+        space = Workspace(df)
+        metrics = totals_sql.aggregates(space, watched)
+        values = _values(watched, map(totals_sql.parse, space.frame.agg(*metrics).collect()[0]))
+        self._add(Point(tag, step, value) for tag, value in values.items())
+        self._write()
+        return {tag: value for tag, value in values.items() if not isinstance(value, Histogram)}
+
+    def recorder(self) -> Recorder:
+        """An object with `scalar` and `visualize`, for the user's own code on the executors."""
+        spark = SparkSession.active()
+        if _is_connect(spark):
+            raise RuntimeError(
+                "A recorder needs accumulators, which Spark Connect does not have. "
+                "Return the values as a column, and log them with summarize or scalar."
+            )
+        with self._lock:
+            self._require_open()
+            return Recorder(self._inbox(spark))
+
+    def flush(self, step: int | None = None) -> None:
+        """Write all that is waiting, with watched totals at `step`, and reset them.
+
+        Without a step, a watch's first totals follow the last point on its curves, and later ones wait for a step.
+        If writing fails, the points stay for the next flush.
+        """
+        step = None if step is None else checked_step(step)
+        with self._lock:
+            self._require_open()
+            for inbox in self._inboxes.values():
+                self._add(take_recorded(inbox))
+            values, complaints = self._take_watched([w for w in self._watches if step is not None or not w.flushed])
+            if step is not None and not (values or complaints or self._pending):
+                complaints.append(
+                    "flush has nothing to write: no action has read a watched frame since the last flush."
+                )
+            step = self._log.next_step(list(values)) if step is None else step
+            self._add(Point(tag, step, value) for tag, value in values.items())
+            self._write()
+        for complaint in complaints:
+            warnings.warn(complaint, stacklevel=2)
+
+    def close(self) -> None:
+        """Flush, and refuse further points."""
+        with self._lock:
+            if not self._closed:
+                self.flush()
+                self._log.restore_hidden(closing=True)
+                self._closed = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind:  # The action failed, so its totals are not the frame's.
+            self._watches = []
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TypeError("A ScalarLogger stays on the driver. Give executors its recorder() instead.")
+
+    def _take_watched(self, watches: Sequence[Watch]) -> tuple[Values, list[str]]:
+        values: Values = {}
+        complaints = []
+        for watch in watches:
+            about = f"No point is written for {listing(column.name for column in watch.columns)}"
+            try:
+                totals = watch.take()
+            except Incomplete as reason:
+                complaints.append(f"{about}: {reason}, as with a limit or show. Run a full action, or use summarize.")
+            else:
+                own = {} if totals is None else _values(watch.columns, totals)
+                if totals is None and not watch.flushed:
+                    complaints.append(f"{about}: no action has read all of the frame that watch returned.")
+                if shared := own.keys() & values.keys():
+                    complaints.append(
+                        f"Two watches give {listing(sorted(shared))}; the later wins. Set var_type on one."
+                    )
+                values |= own
+            watch.flushed = True
+        return values, complaints
+
+    def _inbox(self, spark: SparkSession) -> Inbox:
+        if spark.sparkContext not in self._inboxes:
+            self._inboxes[spark.sparkContext] = Inbox.on(spark.sparkContext)
+        return self._inboxes[spark.sparkContext]
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise ValueError("This ScalarLogger is closed. Open another on the same folder to add to it.")
+
+    def _add(self, points: Iterable[Point]) -> None:
+        with self._lock:
+            self._require_open()
+            self._pending += map(event_of, points)
+
+    def _write(self) -> None:
+        with self._lock:
+            self._log.write(self._pending)
+            self._pending = []
+            self._log.restore_hidden(closing=False)

@@ -1,0 +1,49 @@
+"""Tags, steps and values, checked where the user gives them."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sparkops.ops.errors import shown
+
+_OWN_TAGS = ("training_loss", "validation_loss", "training_accuracy", "validation_accuracy")
+_MOST_BINS = 256
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """Bin i counts the ids from `i * width` up to the next bin."""
+
+    counts: list[int]
+    width: int
+
+    @staticmethod
+    def width_for(ids: int) -> int:
+        return math.ceil(ids / _MOST_BINS)
+
+
+class Point(NamedTuple):
+    tag: str
+    step: int
+    value: float | Histogram
+
+
+def systemml_tag(layer_name: str, var_type: str, agg_fn: str) -> str:
+    return var_type if var_type in _OWN_TAGS else f"{agg_fn}_{var_type}_{layer_name}"
+
+
+def checked_step(step: Any) -> int:
+    try:
+        if not isinstance(step, str | bytes) and -(2**63) <= int(step) < 2**63:
+            return int(step)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise ValueError(f"step must be a number that fits in int64, not {shown(step)}.")
+
+
+def checked_point(tag: Any, value: Any, step: Any) -> tuple[str, int, float]:
+    if not isinstance(tag, str) or not tag:
+        raise ValueError(f"A tag must be a string that is not empty, not {shown(tag)}.")
+    if not hasattr(value, "__float__"):
+        raise ValueError(f'The value for "{tag}" must be a number, not {shown(value)}.')
+    return tag, checked_step(step), float(value)

@@ -1,0 +1,67 @@
+"""Logging from a user's own code on the executors."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pyspark import TaskContext
+
+from sparkops.engine.shipping import reduction
+from sparkops.ops.errors import shown
+from sparkops.tensorboard.inbox import Inbox
+from sparkops.tensorboard.points import Point, checked_point, systemml_tag
+
+
+class _Key(NamedTuple):
+    tag: str
+    step: int
+    partition: int | None
+
+
+@dataclass(frozen=True)
+class _Weighted:
+    total: float
+    weight: float
+
+    def __add__(self, other: "_Weighted") -> "_Weighted":
+        return _Weighted(self.total + other.total, self.weight + other.weight)
+
+
+class Recorder:
+    """For a UDF, `mapInPandas` or `foreachPartition` to hold. Values for one tag and step are averaged."""
+
+    def __init__(self, inbox: Inbox) -> None:
+        self._inbox = inbox
+
+    def scalar(self, tag: str, value: float, step: int, weight: float = 1.0) -> None:
+        tag, step, value = checked_point(tag, value, step)
+        if not 0 <= weight < math.inf:
+            raise ValueError(f'The weight for "{tag}" must be finite and not negative, not {shown(weight)}.')
+        if weight:
+            task = TaskContext.get()
+            self._inbox.send(
+                _Key(tag, step, task.partitionId() if task else None), _Weighted(value * weight, float(weight))
+            )
+
+    def visualize(
+        self, layer_name: str, var_type: str, agg_fn: str, step: int, value: float, weight: float = 1.0
+    ) -> None:
+        self.scalar(systemml_tag(layer_name, var_type, agg_fn), value, step, weight)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reduction(_Rebuilt(self._inbox))
+
+
+@dataclass
+class _Rebuilt:
+    inbox: Inbox
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Recorder, (self.inbox,)
+
+
+def take_recorded(inbox: Inbox) -> list[Point]:
+    merged: dict[tuple[str, int], _Weighted] = {}
+    for key, value in inbox.take(lambda key: isinstance(key, _Key)).items():
+        merged[key.tag, key.step] = merged.get((key.tag, key.step), _Weighted(0, 0)) + value
+    return [Point(tag, step, value.total / value.weight) for (tag, step), value in merged.items()]
