@@ -1,0 +1,1 @@
+../sparkops/job/demo.yaml

@@ -1,0 +1,3 @@
+from sparkops.job.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The job: a config, read -> plan -> write, and the command line."""

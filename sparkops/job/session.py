@@ -1,0 +1,49 @@
+"""The job's Spark session."""
+
+import contextlib
+import logging
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from importlib import resources
+
+from pyspark.sql import SparkSession
+
+
+def _prepare_local_launch(verbose: bool) -> None:
+    home = os.environ.get("JAVA_HOME")
+    if not shutil.which("java", path=os.path.join(home, "bin") if home else None):
+        raise OSError("Spark needs Java 17 or later, and none was found. Install it, or correct JAVA_HOME.")
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    quiet = resources.files("sparkops.job") / "quiet.properties"
+    if not verbose and isinstance(quiet, os.PathLike):
+        option = f'"-Dlog4j2.configurationFile={os.fspath(quiet)}"'
+        os.environ["SPARK_SUBMIT_OPTS"] = f"{option} {os.environ.get('SPARK_SUBMIT_OPTS', '')}"
+
+
+@contextlib.contextmanager
+def session(master: str | None, remote: str | None, verbose: bool) -> Iterator[SparkSession]:
+    """A session that is already active is used as it is. Otherwise the job starts its own, and stops it."""
+    if active := SparkSession.getActiveSession():
+        yield active
+        return
+    remote = remote or os.environ.get("SPARK_REMOTE")
+    submitted = "PYSPARK_GATEWAY_PORT" in os.environ
+    if not submitted and not (remote or "").startswith("sc://"):
+        _prepare_local_launch(verbose)
+    builder = SparkSession.builder.remote(remote) if remote else SparkSession.builder
+    if master:
+        builder = builder.master(master)
+    if not remote:
+        builder = builder.config("spark.ui.showConsoleProgress", sys.stderr.isatty())
+        builder = builder if submitted else builder.appName("sparkops")
+        # The job reports a failure itself, in a few lines.
+        builder = builder if verbose else builder.config("spark.log.level", "FATAL")
+    if not verbose:
+        logging.disable(logging.ERROR)
+    spark = builder.getOrCreate()
+    try:
+        yield spark
+    finally:
+        spark.stop()

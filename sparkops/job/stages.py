@@ -1,0 +1,75 @@
+"""Stages from a config. Every stage in `sparkops.ml` is an op here, with its Params in snake_case."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sparkops import ml
+from sparkops.job.yaml_nodes import Node
+from sparkops.ml.fitting import Fitted
+from sparkops.ml.stage import PerColumn, Stage
+from sparkops.ops.errors import listing, nearest
+
+
+def snake(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
+_CLASSES = [getattr(ml, name) for name in ml.__all__]
+OPS: dict[str, type[Stage]] = {
+    snake(kind.__name__): kind
+    for kind in _CLASSES
+    if isinstance(kind, type) and issubclass(kind, Stage) and not issubclass(kind, Fitted | ml.ExportedModel)
+}
+_CAMEL = {param.name for kind in OPS.values() for param in kind().params if not param.name.islower()}
+_CAMEL_OUTSIDE_QUOTES = re.compile(rf'"[^"]*"|\b({"|".join(_CAMEL)})\b')
+_TEXT_PARAMS = {"to", "delimiter", "strategy", "engine", "handleInvalid", "handleNull", "selectionCriteria"}
+
+
+def in_config_words(message: str) -> str:
+    """The message with Params spelt as a config spells them."""
+    return _CAMEL_OUTSIDE_QUOTES.sub(lambda found: snake(found[1]) if found[1] else found[0], message)
+
+
+def _value(name: str, node: Node) -> Any:
+    if name.endswith("Cols"):
+        return node.texts()
+    return node.text() if name.endswith("Col") or name in _TEXT_PARAMS else node.value()
+
+
+def stage_from(node: Node) -> Stage:
+    entries = node.mapping()
+    if "op" not in entries:
+        raise node.error(f'"op" is missing. The ops are {listing(OPS)}.')
+    op = entries["op"].text()
+    kind = OPS.get(snake(op))
+    if kind is None:
+        raise entries["op"].error(f'unknown op "{op}".{nearest(op, OPS)} The ops are {listing(OPS)}.')
+    names = {snake(param.name): param.name for param in kind().params}
+    entries = node.mapping(["op", *names])
+    stage = kind().setParams(**{names[key]: _value(names[key], entries[key]) for key in entries if key != "op"})
+    try:
+        stage._check()
+    except ValueError as error:
+        raise node.error(in_config_words(str(error))) from None
+    return stage
+
+
+def _needs_numbers(stage: Stage) -> bool:
+    if isinstance(stage, ml.Impute):
+        return stage._strategy() in ("mean", "median")
+    return isinstance(stage, ml.Bucketize | ml.Discretize | ml.Scale)
+
+
+def parsing_text(stages: Sequence[Stage], text_columns: Iterable[str]) -> list[Stage]:
+    """CSV has only text. Give a stage that needs numbers a strict Cast into its own output column to read instead."""
+    text, result = {name.lower() for name in text_columns}, list[Stage]()
+    for stage in stages:
+        columns = stage._columns() if isinstance(stage, PerColumn) else []
+        parsed = [pair for pair in columns if pair[0].lower() in text and _needs_numbers(stage)]
+        if parsed:
+            result.append(ml.Cast(inputCols=[a for a, _ in parsed], outputCols=[b for _, b in parsed], to="float64"))
+            stage = stage.copy().setParams(inputCol=None, inputCols=[b if (a, b) in parsed else a for a, b in columns])
+        result.append(stage)
+        text -= {output.lower() for _, output in columns}
+    return result
