@@ -132,7 +132,7 @@ def hash_bucket(
     """The non-negative remainder of the hash of each string or integer.
 
     >>> spark.sql("select 'Spark' as s").select(hash_bucket("s", 100)).first()[0]
-    62
+    95
     """
     return _one(ops.HashBucket(num_buckets), col, input_type, engine)
 
@@ -147,7 +147,7 @@ def cross(
     """Hash each combination of the columns' labels.
 
     >>> spark.sql("select 'a' as x, 'b' as y").select(cross(["x", "y"], 100)).first()[0]
-    0
+    11
     """
     return _many(ops.Cross(num_buckets), cols, input_type, engine)
 

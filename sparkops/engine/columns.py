@@ -78,7 +78,7 @@ def _typed(op: Op, stage: str, operands: Sequence[Operand], types: Sequence[pa.D
     wire = [
         _over([operand], lambda cells: pandas_sql.encode(cells[0], dtype)[at])  # noqa: B023  # Called at once.
         for operand, dtype in zip(operands, types, strict=True)
-        for at in range(len(wire_types(dtype)))
+        for at in range(len(pandas_sql.encode("x", dtype)))
     ]
     returned = Operand(udfs.pandas_udf(worker.in_pandas_udf, [result])(*wire), "")
     parts = range(len(wire_types(result)))

@@ -16,18 +16,22 @@ from sparkops.ops.types import VECTOR, element, is_vector, rank, to_ddl
 def encode(cell: str, dtype: pa.DataType) -> list[str]:
     if is_vector(dtype):
         return [part for field in VECTOR for part in encode(f"{cell}.{field.name}", field.type)]
+    if rank(dtype) > 1:
+        slices = [sql.flat(cell, depth) for depth in range(1, rank(dtype))]
+        lengths = [sql.each(each, 1, lambda x: f"if({x} is null, -1, size({x}))") for each in slices]
+        return [*lengths, *encode(sql.flat(cell, rank(dtype)), pa.list_(element(dtype)))]
     if not is_marked(dtype):
         return [cell]
     depth, leaf = rank(dtype), element(dtype)
     if pa.types.is_floating(leaf):
         marks = sql.each(cell, depth, lambda x: f"if(isnan({x}), {NAN_MARK}Y, 0Y)")
-        return [cell, f"if(isnan({f'array_max({sql.flat(cell, depth)})' if depth else cell}), {marks}, null)"]
+        return [cell, f"if(isnan({f'array_max({cell})' if depth else cell}), {marks}, null)"]
     zeroed = sql.each(cell, depth, lambda x: f"coalesce({x}, {sql.literal(0, leaf)})")
     marks = sql.each(cell, depth, lambda x: f"if({x} is null, {NULL_MARK}Y, 0Y)")
     if not depth:
         return [zeroed, marks]
     # `array_contains` is null for an array with a null, and far faster than a lambda.
-    maybe_null = f"array_contains({sql.flat(cell, depth)}, {sql.literal(-127, leaf)}) is not false"
+    maybe_null = f"array_contains({cell}, {sql.literal(-127, leaf)}) is not false"
     return [f"if({maybe_null}, {zeroed}, {cell})", f"if({maybe_null}, {marks}, null)"]
 
 

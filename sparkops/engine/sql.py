@@ -4,7 +4,7 @@ One parsed string costs one call into the JVM, where the same expression built f
 Users' text reaches SQL only through `text` and `name`.
 """
 
-import itertools
+import contextvars
 import math
 from collections.abc import Callable, Iterable
 from decimal import Decimal
@@ -17,7 +17,7 @@ from sparkops.ops.types import to_ddl
 from sparkops.ops.vectors import TOO_LONG
 
 Body = Callable[..., str]
-_variables = itertools.count()
+_bound = contextvars.ContextVar("bound variables", default=0)
 
 
 def name(*path: str) -> str:
@@ -47,18 +47,24 @@ def literal(value: Any, dtype: pa.DataType) -> str:
 
 
 def _digits(number: Any) -> str:
-    return format(number, "f") if isinstance(number, Decimal) else repr(number)
+    if isinstance(number, Decimal):
+        return format(number, "f")
+    return "" if number is None else repr(number).replace("inf", "Infinity")
 
 
 def numbers(values: Iterable[Any], ddl: str) -> str:
-    """A constant array. As one string it stays three nodes in every tree that the analyzer walks."""
-    return f"cast(split('{','.join(map(_digits, values))}', ',') as array<{ddl}>)"
+    """A constant array, with None for null. As one string it stays three nodes in every tree that the analyzer walks."""
+    return f"try_cast(split('{','.join(map(_digits, values))}', ',') as array<{ddl}>)"
 
 
 def function(body: Body, arity: int = 1) -> str:
-    variables = [f"_so{next(_variables)}" for _ in range(arity)]
-    parameters = variables[0] if arity == 1 else f"({', '.join(variables)})"
-    return f"{parameters} -> {body(*variables)}"
+    """A lambda. Variables are named by their depth, so that a repeated query reuses Spark's compiled code."""
+    variables = [f"_so{_bound.get() + at}" for at in range(arity)]
+    outside = _bound.set(_bound.get() + arity)
+    try:
+        return f"{variables[0] if arity == 1 else '(' + ', '.join(variables) + ')'} -> {body(*variables)}"
+    finally:
+        _bound.reset(outside)
 
 
 def each(tensor: str, depth: int, body: Body) -> str:

@@ -3,6 +3,9 @@
 pandas turns an integer column with a null into floats, and cannot tell NaN from null. So integers and floats travel
 beside *marks* of the same shape, which say where the nulls and NaNs are, and an integer null travels as 0. A cell that
 needs no marks has null in their place. A Vector travels as its four fields.
+
+On the way in, a nested array travels as its flat elements and the lengths at each depth, -1 for null. That makes
+fewer objects, and Spark 3.5 crashes the worker on a batch of nested arrays that are all null or empty.
 """
 
 from collections.abc import Iterator
@@ -12,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from sparkops.ops.buffers import missing, nulls, raw, single, wrap
-from sparkops.ops.nested import merged, pack, unpack
+from sparkops.ops.nested import Axis, merged, pack, unpack
 from sparkops.ops.types import VECTOR, element, is_vector, nest, rank
 
 NULL_MARK, NAN_MARK = 1, 2
@@ -23,6 +26,7 @@ def is_marked(dtype: pa.DataType) -> bool:
 
 
 def wire_types(dtype: pa.DataType) -> list[pa.DataType]:
+    """On the way out."""
     if is_vector(dtype):
         return [part for field in VECTOR for part in wire_types(field.type)]
     return [dtype, nest(pa.int8(), rank(dtype))] if is_marked(dtype) else [dtype]
@@ -38,6 +42,10 @@ def decode(wire: Iterator[Any], dtype: pa.DataType) -> pa.Array:
     if is_vector(dtype):
         kind, *rest = (decode(wire, field.type) for field in VECTOR)
         return pa.StructArray.from_arrays([kind.fill_null(0), *rest], fields=list(VECTOR), mask=wrap(nulls(kind)))
+    if rank(dtype) > 1:
+        lengths = [unpack(_from_series(next(wire), pa.list_(pa.int32()))) for _ in range(rank(dtype) - 1)]
+        inner = [Axis.of_lengths(np.maximum(raw(each), 0), raw(each) < 0) for _, each in lengths]
+        return pack([*lengths[0][0], *inner], unpack(decode(wire, pa.list_(element(dtype))))[1])
     cells = _from_series(next(wire), dtype)
     if not is_marked(dtype):
         return cells

@@ -9,6 +9,7 @@ import uuid
 
 from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
 
+from sparkops.engine import sql
 from sparkops.job.config import Place
 from sparkops.job.paths import local
 from sparkops.ml.persistence import make_empty_folder
@@ -109,17 +110,16 @@ def _write_table(frame: DataFrame, target: Place, table: str, direct: bool) -> N
     if direct or not spark.catalog.tableExists(table) or _commits_atomically(spark, table):
         _writer(frame, target, target.mode).saveAsTable(table)
         return
-    stem, quote = (table[:-1], "`") if table.endswith("`") else (table, "")
-    new, old = (f"{stem}_sparkops_{role}_{uuid.uuid4().hex[:8]}{quote}" for role in ("new", "old"))
+    found = spark.catalog.getTable(table)
+    place, stamp = [found.catalog or "spark_catalog", *(found.namespace or ())], uuid.uuid4().hex[:8]
+    current, new, old = (sql.name(*place, found.name + suffix) for suffix in ("", f"_new_{stamp}", f"_old_{stamp}"))
     try:
         _writer(frame, target, "error").saveAsTable(new)
-        for before, after in ((table, old), (new, table)):
-            spark.sql(
-                "alter table identifier(:before) rename to identifier(:after)", {"before": before, "after": after}
-            )
-        spark.sql("drop table identifier(:old)", {"old": old})
+        for before, after in ((current, old), (new, current)):
+            spark.sql(f"alter table {before} rename to {after.partition('.')[2]}")
+        spark.sql(f"drop table {old}")
     finally:
-        spark.sql("drop table if exists identifier(:new)", {"new": new})
+        spark.sql(f"drop table if exists {new}")
 
 
 def _commits_atomically(spark: SparkSession, table: str) -> bool:

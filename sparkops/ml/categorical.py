@@ -86,7 +86,7 @@ class HashBucket(EachColumn):
     """The non-negative remainder of the hash of each string or integer: `pmod(xxhash64(text), numBuckets)`.
 
     >>> HashBucket(inputCol="s", outputCol="id", numBuckets=100).transform(spark.sql("select 'Spark' as s")).first().id
-    62
+    95
     """
 
     numBuckets = param("how many buckets there are")
@@ -112,7 +112,7 @@ class Cross(Combining):
 
     >>> df = spark.sql("select 'a' as x, array('b', null) as y")
     >>> Cross(inputCols=["x", "y"], outputCol="xy", numBuckets=100).transform(df).first().xy
-    [0, None]
+    [11, None]
     """
 
     numBuckets = param("how many buckets there are")

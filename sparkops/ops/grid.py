@@ -2,7 +2,7 @@
 
 A non-decreasing, piecewise linear map sends each value to a cell, and a table says how many cuts lie in earlier
 cells. One comparison then settles a cell that holds a single cut. The map only decides the speed: a value that
-passes a second cut in its cell is searched for. It uses only operations that NumPy and the JVM round alike.
+passes a second cut in its cell is searched for.
 """
 
 from dataclasses import dataclass
@@ -48,9 +48,9 @@ class Piece:
         return min(options, key=lambda pair: pair[0].crowding + pair[1].crowding)
 
 
-def _fit_pieces(cuts: Flat, density: int) -> list[Piece]:
+def fit_pieces(cuts: Flat, density: int) -> list[Piece]:
     """Split the most crowded piece until few cuts are crowded. Each piece costs time, so it must earn its place."""
-    pieces = [Piece.over(np.unique(np.clip(cuts, -1e300, 1e300)), density)]
+    pieces = [Piece.over(np.unique(np.clip(cuts.astype(np.float64), -1e300, 1e300)), density)]
     tries = [pieces]
     while len(pieces) < _MOST_PIECES and sum(p.crowding for p in pieces) > _TOLERATED_CROWDING * len(cuts):
         worst = max(range(len(pieces)), key=lambda at: pieces[at].crowding)
@@ -59,14 +59,18 @@ def _fit_pieces(cuts: Flat, density: int) -> list[Piece]:
     return min(tries, key=lambda tried: sum(p.crowding for p in tried) / len(cuts) + 0.01 * len(tried))
 
 
+def distinct_cuts(cuts: Flat) -> tuple[Flat, Flat | None]:
+    """Also, where cuts repeat, the number of cuts by the number of distinct ones."""
+    distinct, repeats = np.unique(cuts, return_counts=True)
+    return distinct, None if len(distinct) == len(cuts) else np.append(0, repeats.cumsum()).astype(np.int32)
+
+
 class Grid:
     """Counts the cuts at or below a value. `cuts` are sorted int64 or float64, with at least one."""
 
     def __init__(self, cuts: Flat, density: int) -> None:
-        self.cuts, repeats = np.unique(cuts, return_counts=True)
-        self.counts = None if len(self.cuts) == len(cuts) else np.append(0, repeats.cumsum()).astype(np.int32)
-        """Where cuts repeat: the number of cuts, by the number of distinct ones."""
-        self.pieces = _fit_pieces(self.cuts.astype(np.float64), density)
+        self.cuts, self.counts = distinct_cuts(cuts)
+        self.pieces = fit_pieces(self.cuts, density)
         self.first_cells = np.cumsum([0, *(piece.last + 1 for piece in self.pieces)])
         self._starts, self._scales, self._lasts = np.array([(p.start, p.scale, p.last) for p in self.pieces]).T.copy()
         with np.errstate(over="ignore"):

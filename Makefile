@@ -1,0 +1,48 @@
+PYTHON ?= python3
+VENV ?= .venv
+# What the environment gets besides sparkops. `make test-oldest` pins the declared lower bounds instead.
+PACKAGES ?= pyspark[connect] mlflow-skinny
+OLDEST = pyspark==3.5.0 numpy==1.26.4 pandas==1.5.3 pyarrow==14.0.1 pyyaml==6.0.1 tensorboardX==2.6.2.2 xxhash==3.4.1
+ARGS ?=
+
+.PHONY: demo test test-connect test-oldest lint bench zip java
+
+demo: java $(VENV)/ready
+	$(VENV)/bin/sparkops demo
+
+test: java $(VENV)/ready-for-development
+	$(VENV)/bin/pytest -n 2 --dist loadfile $(ARGS)
+
+test-connect: java $(VENV)/ready-for-development
+	$(VENV)/bin/pytest --connect $(ARGS)
+
+test-oldest:
+	$(MAKE) test VENV=.venv-oldest PACKAGES="$(OLDEST)"
+
+lint: $(VENV)/ready-for-development
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+
+bench: java $(VENV)/ready-for-development
+	$(VENV)/bin/python -m benchmarks $(ARGS)
+
+# For `spark-submit --py-files`, where the driver has no sparkops installed.
+zip:
+	mkdir -p dist
+	$(PYTHON) -m zipfile -c dist/sparkops.zip sparkops
+
+java:
+	@"$${JAVA_HOME:+$$JAVA_HOME/bin/}java" -version >/dev/null 2>&1 || \
+		{ echo "Spark needs Java 17 or later, and none was found. Install it, or correct JAVA_HOME." >&2; exit 1; }
+
+$(VENV)/bin/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/ready: pyproject.toml | $(VENV)/bin/pip
+	$(VENV)/bin/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/ready-for-development: pyproject.toml Makefile | $(VENV)/bin/pip
+	$(VENV)/bin/pip install --quiet --editable ".[test,lint]" $(foreach package,$(PACKAGES),"$(package)")
+	touch $@ $(VENV)/ready

@@ -1,0 +1,50 @@
+import argparse
+import os
+import platform
+import sys
+import tempfile
+import warnings
+
+import numpy
+import pyarrow
+from pyspark.sql import SparkSession
+
+from benchmarks import bucketize, cast, criteo, reductions, scaling, serving, watch
+from benchmarks.harness import Bench
+
+SECTIONS = {
+    "kernel": bucketize.kernel,
+    "scalars": bucketize.scalars,
+    "arrays": bucketize.arrays,
+    "reductions": reductions.tensors,
+    "cast": cast.run,
+    "group": reductions.groups,
+    "scaling": scaling.run,
+    "watch": watch.run,
+    "criteo": criteo.run,
+    "serving": serving.run,
+}
+
+parser = argparse.ArgumentParser("benchmarks")
+parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; all by default")
+parser.add_argument("--only", default="", help="only the rows whose title contains this")
+parser.add_argument("--rounds", type=int, default=3, help="timed runs of each contender; the best counts")
+parser.add_argument("--engines", action="store_true", help="also time each forced engine")
+parser.add_argument("--data", help="keep the generated tables in this folder for the next run")
+arguments = parser.parse_args()
+if unknown := set(arguments.sections) - set(SECTIONS):
+    parser.error(f"unknown sections: {', '.join(unknown)}")
+
+warnings.filterwarnings("ignore", module="pyspark")
+os.environ["PYSPARK_PYTHON"] = sys.executable
+quiet = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
+spark = SparkSession.builder.config(map=quiet).getOrCreate()
+print(
+    f"Spark {spark.version}, Python {platform.python_version()}, NumPy {numpy.__version__}, "
+    f"PyArrow {pyarrow.__version__}, {os.cpu_count()} cores"
+)
+with tempfile.TemporaryDirectory() as scratch:
+    bench = Bench(spark, arguments.data or scratch, arguments.rounds, arguments.engines, arguments.only)
+    for name in arguments.sections or SECTIONS:
+        print(f"\n== {name}")
+        SECTIONS[name](bench)

@@ -1,0 +1,65 @@
+"""Fitting and applying a pipeline on a table shaped like Criteo's."""
+
+import warnings
+
+import numpy as np
+from pyspark.ml import Pipeline
+from pyspark.ml.feature import Imputer, QuantileDiscretizer, StringIndexer
+
+from benchmarks.harness import Bench, checksum, consume, report
+from benchmarks.scaling import worker_peak_megabytes
+from sparkops.ml import Discretize, FeaturePipeline, Impute, Vocabulary
+
+COUNTS, LABELS = [f"I{at}" for at in range(13)], [f"C{at}" for at in range(26)]
+
+
+def named(columns: list[str], suffix: str) -> list[str]:
+    return [f"{column}_{suffix}" for column in columns]
+
+
+def run(bench: Bench) -> None:
+    counts = [
+        f"if(rand({at * 20}) < {0.03 * at + 0.02}, null, int(exp(1 + {1 + at / 8} * randn({at * 20 + 10})))) as {name}"
+        for at, name in enumerate(COUNTS)
+    ]
+    # A log-uniform rank follows Zipf's law.
+    labels = [
+        f"hex(hash(int(pow({size + 1:.0f}, rand({at * 10 + 1000}))), {at})) as {name}"
+        for at, (name, size) in enumerate(zip(LABELS, np.geomspace(10, 1e6, 26), strict=True))
+    ]
+    frame = bench.table("criteo", 1_000_000, *counts, *labels)
+    filled, buckets, ids = named(COUNTS, "filled"), named(COUNTS, "bucket"), named(LABELS, "id")
+    pipelines = {
+        "sparkops": FeaturePipeline(
+            stages=[
+                Impute(inputCols=COUNTS, outputCols=filled),
+                Discretize(inputCols=filled, outputCols=buckets, numBuckets=100),
+                Vocabulary(inputCols=LABELS, outputCols=ids, maxSize=1_000_000),
+            ]
+        ),
+        "stock": Pipeline(
+            stages=[
+                Imputer(inputCols=COUNTS, outputCols=filled),
+                QuantileDiscretizer(inputCols=filled, outputCols=buckets, numBuckets=100),
+                StringIndexer(inputCols=LABELS, outputCols=ids, handleInvalid="keep"),
+            ]
+        ),
+    }
+    models = {}
+    scan = {"scan": lambda: consume(frame)}
+    with warnings.catch_warnings(action="ignore"):
+        fits = {name: lambda name=name: models.update({name: pipelines[name].fit(frame)}) for name in pipelines}
+        report("Fit, 1M rows x 39 columns", bench.best_times(fits | scan), "sparkops", ["stock"])
+
+    # The numeric halves differ by design: the stock mean is truncated, and its quantiles are not repeatable.
+    vocabularies = models["sparkops"].stages[2].getLabelsArray()
+    ours = models["sparkops"].transform(frame).selectExpr(*(f"{name} - 2 as {name}" for name in ids))
+    stock = models["stock"].transform(frame).selectExpr(*(f"int({name}) as {name}" for name in ids))
+    assert checksum(ours) == checksum(stock), "the ids differ"
+    transforms = {name: lambda model=model: consume(model.transform(frame)) for name, model in models.items()}
+    report("Transform", bench.best_times(transforms | scan), "sparkops", ["stock"])
+    schema = models["sparkops"].transform(frame).schema.json()
+    print(
+        f"    {sum(map(len, vocabularies)):,} labels; output schema {len(schema):,} "
+        f"bytes; peak memory of a Python worker {worker_peak_megabytes():.0f} MB"
+    )

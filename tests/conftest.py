@@ -1,0 +1,61 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from pyspark.sql import SparkSession
+
+ROOT = Path(__file__).parent.parent
+os.environ["PYSPARK_PYTHON"] = sys.executable
+os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+os.environ["PYTHONPATH"] = str(ROOT)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--connect", action="store_true", help="run on a local Spark Connect server")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--connect"):
+        chosen = [item for item in items if not {"classic", "process"} & {mark.name for mark in item.iter_markers()}]
+        items[:] = [item for item in chosen if "spark" in item.fixturenames]
+
+
+@pytest.fixture(scope="session")
+def spark(request, tmp_path_factory):
+    settings = {
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.log.level": "OFF",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+        "spark.sql.execution.arrow.maxRecordsPerBatch": "17",
+        # Short queries finish before the optimizing compiler pays off.
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m -XX:+UseSerialGC",
+        "spark.python.worker.faulthandler.enabled": "true",
+        "spark.local.dir": str(tmp_path_factory.mktemp("spark")),
+        "spark.driver.memory": "2g",
+    }
+    master = "local[2,2]"  # A task may fail once.
+    builder = SparkSession.builder.config(map=settings)
+    if request.config.getoption("--connect"):
+        builder = builder.config("spark.connect.grpc.binding.address", "127.0.0.1").remote(master)
+    else:
+        builder = builder.master(master)
+    session = builder.getOrCreate()
+    yield session
+    session.stop()
+
+
+@pytest.fixture(params=["native", "arrow", "pandas"])
+def engine(request):
+    return request.param
+
+
+@pytest.fixture(params=["ansi", "not ansi"])
+def ansi(request, spark):
+    from tests.helpers import setting
+
+    with setting(spark, "spark.sql.ansi.enabled", request.param == "ansi"):
+        yield

@@ -1,0 +1,219 @@
+"""Each op's definition, in plain Python on one cell. Nothing here imports sparkops."""
+
+import itertools
+import math
+import re
+import sys
+from decimal import Decimal
+from fractions import Fraction
+
+import numpy as np
+import xxhash
+from pyspark.ml.linalg import DenseVector, SparseVector, Vector
+
+BLANK = "".join(c for c in map(chr, range(0x3001)) if c.isspace() or c <= " " or c == "\x7f")
+
+
+def listed(cell):
+    return cell.toArray().tolist() if isinstance(cell, Vector) else cell
+
+
+def rank(ddl):
+    return ddl.count("array<") + (ddl == "vector")
+
+
+def leaf(ddl):
+    return "double" if ddl == "vector" else ddl.replace("array<", "").replace(">", "")
+
+
+def elementwise(function, cell, depth):
+    cell = listed(cell)
+    if not depth:
+        return function(cell)
+    return None if cell is None else [elementwise(function, item, depth - 1) for item in cell]
+
+
+def elements(cell):
+    cell = listed(cell)
+    return [x for item in cell for x in elements(item)] if isinstance(cell, list) else [cell]
+
+
+def real(cell):
+    return [x for x in elements(cell) if x is not None and x == x]
+
+
+def float32(number):
+    with np.errstate(over="ignore"):
+        return float(np.float32(number))
+
+
+def bucketize(cell, ddl, boundaries, handleInvalid="error", handleNull="null"):
+    if leaf(ddl) == "float":
+        boundaries = [float32(b) for b in boundaries]
+    if leaf(ddl).startswith("decimal"):
+        boundaries = [Decimal(repr(b)) for b in boundaries]
+
+    def bucket(x):
+        if x is None or x != x:
+            return len(boundaries) + 1 if (handleNull if x is None else handleInvalid) == "keep" else None
+        return sum(b <= x for b in boundaries)
+
+    return elementwise(bucket, cell, rank(ddl))
+
+
+def _nearest_float32(number):
+    """Rounded once, from the exact value."""
+    guess = np.float32(max(-3.4028234e38, min(float(number), 3.4028234e38)))
+    if abs(Fraction(number)) >= 2**128 - 2**103:
+        return math.copysign(math.inf, guess)
+    with np.errstate(over="ignore"):
+        near = [guess, *(np.nextafter(guess, np.float32(end)) for end in (-math.inf, math.inf))]
+    return float(min(filter(np.isfinite, near), key=lambda each: abs(Fraction(float(each)) - Fraction(number))))
+
+
+def cast(cell, ddl, to, handleInvalid):
+    def convert(x):
+        if isinstance(x, str):
+            x = x.strip(BLANK) or None
+        if x is None:
+            return None
+        if to == "string":
+            if isinstance(x, float):
+                return repr(float(np.format_float_scientific(np.float32(x))) if leaf(ddl) == "float" else x)
+            return str(x).lower() if isinstance(x, bool) else f"{x:f}" if isinstance(x, Decimal) else str(x)
+        if to == "bool":
+            if isinstance(x, str):
+                words = dict.fromkeys(["true", "t", "yes", "y", "1"], True)
+                return (words | dict.fromkeys(["false", "f", "no", "n", "0"], False)).get(x.lower())
+            return None if x != x else x != 0
+        if "float" in to:
+            if isinstance(x, str):
+                if not x.isascii() or "_" in x:
+                    return None
+                try:
+                    float(x)
+                except ValueError:
+                    return None
+                x = Decimal(x)
+            if x != x or abs(x) == math.inf:
+                return float(x)
+            result = float(x) if to == "float64" else _nearest_float32(x)
+            if math.isinf(result):
+                most = sys.float_info.max if to == "float64" else float(np.finfo(np.float32).max)
+                return math.copysign(most, result) if handleInvalid == "saturate" else None
+            return result
+        if isinstance(x, str):
+            x = int(x.partition(".")[0]) if re.fullmatch(r"[+-]?[0-9]+(\.0*)?", x) else math.nan
+        if x != x:
+            return None
+        number = x if abs(x) == math.inf else int(x)
+        clamped = max(np.iinfo(to).min, min(number, np.iinfo(to).max))
+        return clamped if clamped == number or handleInvalid == "saturate" else None
+
+    return elementwise(convert, cell, rank(ddl))
+
+
+def any_reduce(cell, ddl, axis=None, keepDims=False):
+    depth = rank(ddl)
+    axes = set(range(depth)) if axis is None else {a % depth for a in (axis if isinstance(axis, list) else [axis])}
+
+    def merge(slices, at):
+        if at == depth:
+            return any(x is not None and x == x and x != 0 for x in slices)
+        slices = [each for each in slices if each is not None]
+        if at in axes:
+            merged = merge([item for each in slices for item in each], at + 1)
+            return [merged] if keepDims else merged
+        return [merge(list(aligned), at + 1) for aligned in itertools.zip_longest(*slices)]
+
+    def descend(tensor, at):
+        if tensor is None:
+            return None
+        return merge([tensor], at) if at in axes or at == depth else [descend(item, at + 1) for item in tensor]
+
+    return descend(listed(cell), 0)
+
+
+def score(cell, criteria):
+    values = real(cell)
+    if not values:
+        return None
+    if criteria != "MAXIMUM_AVERAGE":
+        return min(values) if criteria == "MAXIMUM_MINIMUM" else max(values)
+    total = 0.0
+    for value in values:
+        total += float(value)
+    return None if math.isnan(total) else total / len(values)
+
+
+def best_index(cell, ddl, selectionCriteria):
+    scores = [score(item, selectionCriteria) for item in listed(cell) or []]
+    known = [each for each in scores if each is not None]
+    return scores.index(max(known)) if known else None
+
+
+def choose_maximum(cell, ddl, selectionCriteria):
+    index = best_index(cell, ddl, selectionCriteria)
+    return None if index is None else listed(cell)[index]
+
+
+def stack(cells, ddls):
+    return [listed(cell) for cell in cells]
+
+
+def impute(cell, ddl, fillValues, strategy):
+    convert = {"float": float32, "double": float}.get(leaf(ddl), float if strategy == "mean" else lambda x: x)
+    fill = fillValues[0]
+    if leaf(ddl).startswith("decimal") and strategy != "mean":
+        fill = Decimal(fill).quantize(Decimal(1).scaleb(-int(leaf(ddl)[:-1].split(",")[1])))
+    return elementwise(lambda x: convert(fill if x is None or x != x else x), cell, rank(ddl))
+
+
+def scale(cell, ddl, centers, spreads):
+    return elementwise(lambda x: None if x is None else (float(x) - centers[0]) / spreads[0], cell, rank(ddl))
+
+
+def hashed(label, count):
+    return int.from_bytes(xxhash.xxh64(str(label).encode(), seed=42).digest(), "big", signed=True) % count
+
+
+def hash_bucket(cell, ddl, numBuckets):
+    return elementwise(lambda x: None if x is None else hashed(x, numBuckets), cell, rank(ddl))
+
+
+def vocabulary(cell, ddl, labelsArray, numOovBuckets):
+    labels = labelsArray[0]
+
+    def identify(x):
+        if x in labels:
+            return 1 + numOovBuckets + labels.index(x)
+        return 0 if x is None else 1 + hashed(x, numOovBuckets)
+
+    return elementwise(identify, cell, rank(ddl))
+
+
+def cross(cells, ddls, numBuckets):
+    def combine(parts):
+        return None if None in parts else hashed("".join(f"{len(str(p).encode())}:{p}" for p in parts), numBuckets)
+
+    if None in cells or not any(map(rank, ddls)):
+        return combine(cells)
+    return [combine(parts) for parts in itertools.product(*map(elements, cells))]
+
+
+def split(cell, ddl, delimiter):
+    return elementwise(lambda x: None if x is None else [p.strip(BLANK) for p in x.split(delimiter)], cell, rank(ddl))
+
+
+def one_hot(cell, ddl, size, handleInvalid):
+    ids = {x for x in elements(cell) if x is not None}
+    return SparseVector(size, {int(x): 1.0 for x in ids}) if ids <= set(range(size)) else None
+
+
+def assemble(cells, ddls):
+    values = [x for cell in cells for x in elements(cell)]
+    if None in values:
+        return None
+    if "vector" in ddls:
+        return SparseVector(len(values), {at: float(x) for at, x in enumerate(values) if x != 0})
+    return DenseVector([float(x) for x in values])

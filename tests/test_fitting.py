@@ -1,0 +1,196 @@
+"""Estimators, against NumPy, scikit-learn and literals."""
+
+import collections
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from pyspark.ml.linalg import Vectors
+from pyspark.sql import functions as F
+from sklearn.preprocessing import KBinsDiscretizer, MaxAbsScaler, MinMaxScaler
+
+from sparkops.fit.base import Elements, Statistic
+from sparkops.fit.quantiles import Median, Quantiles
+from sparkops.ml import Cross, Discretize, FeaturePipeline, HashBucket, Impute, OneHot, Scale, Vocabulary
+from tests import generated
+from tests.helpers import INF, NAN, column, frame_of
+
+XY = {"inputCol": "x", "outputCol": "y"}
+
+
+def distributions(count=200_000):
+    draw = np.random.default_rng(11)
+    narrow = 1.7e9 + draw.random(count) * 1e-1
+    return {
+        "normal": draw.normal(size=count),
+        "lognormal": draw.lognormal(0, 3, count),
+        "timestamps": 1_700_000_000_000_000_000 + draw.integers(0, 10**9, count),
+        "narrow": narrow,
+        "narrow among wide": np.where(draw.random(count) < 0.5, narrow, draw.normal(size=count) * 1e30),
+    }
+
+
+def settle(statistic, data, partitions):
+    """The statistic's result and its number of scans, as the collector runs it."""
+    for scans in range(1, 20):
+        parts = np.array_split(np.random.default_rng(partitions).permutation(data), partitions)
+        states = [statistic.of(Elements.of(pa.array(part))) for part in parts]
+        statistic = statistic.result(statistic.merge([statistic.merge(states[::2]), *states[1::2]]))
+        if not isinstance(statistic, Statistic):
+            return statistic, scans
+    raise AssertionError("it never settled")
+
+
+@pytest.mark.parametrize("name", distributions(1))
+@pytest.mark.parametrize("error", [0.001, 0])
+def test_quantiles_are_within_their_bound_for_any_partitioning(name, error):
+    data = distributions()[name]
+    results = [settle(Quantiles(data.dtype.kind == "i", 50, error), data, parts) for parts in (1, 3, 7)]
+    assert results[0] == results[1] == results[2]
+    (found, scans), ordered, ranks = results[0], np.sort(data), np.arange(1, 50) * len(data) // 50
+    assert (ordered[ranks - int(error * len(data))] <= found.values).all() and (found.values <= ordered[ranks]).all()
+    assert scans == 1 or error == 0 or name == "narrow among wide"
+
+
+@pytest.mark.parametrize("name", distributions(1))
+@pytest.mark.parametrize("count", [150_000, 150_001])
+def test_the_median_is_exact(name, count):
+    data = distributions(count)[name]
+    assert settle(Median(data.dtype.kind == "i"), data, 3)[0] == pytest.approx(np.median(data), rel=2e-16)
+
+
+def test_a_spike_hidden_in_continuous_data_gets_its_own_bucket():
+    data = np.concatenate([np.random.default_rng(2).normal(size=200_000), np.full(100_000, 0.5)])
+    boundaries = settle(Quantiles(False, 10, 0.001), data, 3)[0].values
+    counts = np.bincount(np.searchsorted(boundaries, data, side="right"))
+    assert len(counts) == 10 and counts[boundaries.index(0.5) + 1] == 100_000
+    assert np.sort(counts)[-2] < 1.2 * counts.min()
+
+
+def test_discretize_spreads_the_rest_beside_a_spike_in_any_partitioning(spark):
+    frame = spark.range(5000).selectExpr("if(id < 4600, 0, id) as x", "sin(id) as z")
+    stage = Discretize(inputCols=["x", "z"], outputCols=["y", "w"])
+    models = [stage.fit(frame.repartition(parts)) for parts in (1, 3, 7)]
+    assert models[0].getBoundariesArray() == models[1].getBoundariesArray() == models[2].getBoundariesArray()
+    result = models[0].transform(frame)
+    counts = collections.Counter(column(result))
+    assert counts.pop(0) == 4600 and len(counts) == 9 and set(counts.values()) == {44, 45}
+    assert set(collections.Counter(column(result, "w")).values()) == {500}
+    assert result.schema["y"].metadata == {"ml_attr": {"type": "nominal", "num_vals": 10}}
+
+
+def test_too_few_values_give_fewer_buckets_and_a_warning(spark):
+    frame = spark.createDataFrame(
+        [(x, 5.0, x * INF if x > 2 else 0.0) for x in (1, 1, 1, 1, 2, 2, 3)], "a int, b double, c double"
+    )
+    with pytest.warns(UserWarning, match="too few distinct values for 10 buckets") as caught:
+        model = Discretize(inputCols=list("abc"), outputCols=list("abc")).fit(frame)
+    assert [str(w.message)[-2] for w in caught if "too few" in str(w.message)] == ["3", "1", "2"]
+    assert [tuple(row) for row in model.transform(frame).collect()] == [(0, 1, 0)] * 4 + [(1, 1, 0)] * 2 + [(2, 1, 1)]
+
+
+def test_numeric_estimators_agree_with_scikit_learn(spark):
+    data = 1e9 + np.random.default_rng(4).normal(size=(500, 1))
+    frame = frame_of(spark, "double", [*data[:, 0].tolist(), None, NAN]).repartition(3)
+    stages = [Scale(inputCol="x", outputCol=name, strategy=name) for name in ("standard", "minmax", "maxabs")]
+    stages += [Impute(inputCol="x", outputCol=name, strategy=name) for name in ("mean", "median")]
+    stages += [Discretize(**XY, strategy="uniform", numBuckets=7, handleInvalid="null")]
+    model = FeaturePipeline(stages=stages).fit(frame)
+    result = model.transform(frame_of(spark, "double", data[:, 0].tolist())).toPandas()
+    np.testing.assert_allclose(result["standard"], (data[:, 0] - data.mean()) / data.std(ddof=1), atol=1e-5)
+    np.testing.assert_allclose(result["minmax"], MinMaxScaler().fit_transform(data)[:, 0], atol=1e-6)
+    np.testing.assert_allclose(result["maxabs"], MaxAbsScaler().fit_transform(data)[:, 0], rtol=1e-15)
+    uniform = KBinsDiscretizer(7, encode="ordinal", strategy="uniform", subsample=None).fit_transform(data)
+    assert result["y"].tolist() == uniform[:, 0].tolist()
+    assert model.stages[3].getFillValues() == [pytest.approx(data.mean(), rel=1e-15)]
+    assert model.stages[4].getFillValues() == [np.median(data)]
+
+
+def test_a_column_with_no_spread_is_divided_by_one(spark):
+    model = Scale(**XY).fit(frame_of(spark, "double", [0.1] * 7).repartition(3))
+    assert (model.getCenters(), model.getSpreads()) == ([0.1], [1.0])
+
+
+def test_the_smallest_wins_a_tie_for_the_mode(spark):
+    rows = [(10, "b", 0.1, Decimal("10.5"), True), (9, "B", -0.5, Decimal("9.5"), False), (None,) * 5]
+    frame = spark.createDataFrame(rows, "a int, b string, c float, d decimal(3,1), e boolean")
+    result = Impute(inputCols=frame.columns, outputCols=frame.columns, strategy="mode").fit(frame).transform(frame)
+    assert tuple(result.collect()[2]) == (9, "B", -0.5, Decimal("9.5"), False)
+    assert result.dtypes == frame.dtypes
+
+
+def test_fitting_counts_every_element_and_implicit_zeros(spark):
+    frame = frame_of(spark, "vector", [Vectors.sparse(6, {1: 8.0}), Vectors.dense([NAN, 4.0, 4.0]), None])
+    stages = [Impute(inputCol="x", outputCol=name, strategy=name) for name in ("mean", "median", "mode")]
+    model = FeaturePipeline(stages=stages).fit(frame)
+    assert [stage.getFillValues() for stage in model.stages] == [[2.0], [0.0], [0.0]]
+
+
+@pytest.mark.parametrize(
+    ("stage", "cells", "message"),
+    [
+        (Discretize(**XY), [None, NAN], "has nothing but null and NaN"),
+        (Impute(**XY, strategy="mode"), [], "has nothing but null and NaN"),
+        (Scale(**XY), [1.0, INF], "holds an infinity"),
+    ],
+)
+def test_what_cannot_be_fitted_is_named(spark, stage, cells, message):
+    with pytest.raises(ValueError, match=f'column "x" {message}'):
+        stage.fit(frame_of(spark, "double", cells))
+
+
+def test_vocabulary_ids(spark):
+    model = Vocabulary(**XY).fit(frame_of(spark, "string", ["a", "b", None]))
+    assert column(model.transform(frame_of(spark, "string", ["a", "d", None]))) == [2, 1, 0]
+    with pytest.raises(ValueError, match="must hold strings, as it did in fitting"):
+        model.transform(frame_of(spark, "int", [1]))
+
+
+def test_labels_follow_by_count_and_then_value_in_any_partitioning(spark):
+    cells = generated.cells("array<string>")
+    numbers = [[-5, 10, 9, 9, 100, 100, 2**63 - 1]] * len(cells)
+    frame = spark.createDataFrame(list(zip(cells, numbers, strict=True)), "x array<string>, n array<bigint>")
+    counts = collections.Counter(text for cell in cells for text in cell or () if text is not None)
+    ranked = sorted(counts, key=lambda text: (-counts[text], text.encode()))
+    stages = [
+        Vocabulary(inputCols=["x", "n"], outputCols=["y", "m"], maxSize=20),
+        Vocabulary(inputCol="x", outputCol="z", minCount=3),
+    ]
+    for partitions in (1, 7):
+        first, second = FeaturePipeline(stages=stages).fit(frame.repartition(partitions)).stages
+        assert first.getLabelsArray() == [ranked[:20], [9, 100, -5, 10, 2**63 - 1]]
+        assert second.getLabelsArray() == [[text for text in ranked if counts[text] >= 3]]
+
+
+def test_labels_stay_out_of_the_schema_and_the_files(spark, tmp_path):
+    frame = spark.range(900_000).selectExpr("string(id) as x")
+    result = Vocabulary(**XY, maxSize=10**6).fit(frame).transform(frame.limit(10))
+    result.write.parquet(str(tmp_path / "ten"))
+    assert sum(file.stat().st_size for file in (tmp_path / "ten").iterdir()) < 5000
+    assert result.schema["y"].metadata["ml_attr"]["num_vals"] == 900_002
+
+
+def test_hashes_are_sparks(spark):
+    texts = [("😀é" * 40 + "abcdefg" * 20)[:length] for length in range(0, 200, 3)] + ["x" * n for n in range(70)]
+    frame = frame_of(spark, "string", texts).withColumn("spark", F.expr("int(pmod(xxhash64(x), 1000003))"))
+    rows = HashBucket(**XY, numBuckets=1000003, engine="arrow").transform(frame).collect()
+    assert [row.y for row in rows] == [row.spark for row in rows]
+
+
+def test_a_cross_tells_where_its_parts_end_and_has_a_limit(spark):
+    cross = Cross(inputCols=["a", "b"], outputCol="y", numBuckets=2**31 - 1)
+    assert (
+        len(set(column(cross.transform(spark.createDataFrame([("ab", "c"), ("a", "bc")], "a string, b string"))))) == 2
+    )
+    with pytest.raises(Exception, match="one row makes 100,000,000 combinations, past the limit of 100,000"):
+        cross.transform(spark.sql("select sequence(1, 10000) a, sequence(1, 10000) b")).collect()
+
+
+def test_one_hot_takes_its_size_from_metadata(spark):
+    frame = frame_of(spark, "array<string>", [["a", "b", "a"], None])
+    result = OneHot(inputCol="y", outputCol="v").transform(Vocabulary(**XY).fit(frame).transform(frame))
+    assert column(result, "v") == [Vectors.sparse(4, {2: 1, 3: 1}), Vectors.sparse(4, {})]
+    assert result.schema["v"].metadata == {"ml_attr": {"num_attrs": 4}}
+    with pytest.raises(Exception, match='OneHot: column "x" holds 4, which is not an id from 0 to 3'):
+        OneHot(**XY, size=4).transform(frame_of(spark, "int", [4])).collect()

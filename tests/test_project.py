@@ -1,0 +1,112 @@
+"""The promises that the project makes about itself."""
+
+import ast
+import inspect
+
+import pytest
+from pyspark.ml import PipelineModel
+
+import sparkops
+from sparkops import functions, ml, tensorboard
+from sparkops.job.cli import _parser
+from sparkops.plan.serving import ServingPlan
+from sparkops.tensorboard.recorder import Recorder
+from tests.helpers import ROOT, exact
+
+LEVELS = {
+    "ops": 0,
+    "plan": 1,
+    "engine": 2,
+    "fit": 2,
+    "functions": 3,
+    "ml": 3,
+    "tensorboard": 3,
+    "job": 4,
+    "__main__": 4,
+}
+SOURCES = [file for file in (ROOT / "sparkops").rglob("*.py") if file != ROOT / "sparkops/__init__.py"]
+
+
+def imports_of(file):
+    for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{file} has a relative import"
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+def test_imports_point_one_way():
+    for file in SOURCES:
+        level = LEVELS[file.relative_to(ROOT).parts[1].removesuffix(".py")]
+        for package, *rest in imports_of(file):
+            assert package != "pyspark" or level > LEVELS["plan"], file
+            assert package != "sparkops" or not rest or LEVELS[rest[0]] <= level, (file, rest)
+
+
+def test_only_the_accumulator_path_reaches_past_dataframes():
+    forbidden = {"sparkContext", "rdd", "_jvm", "_jdf", "_jsparkSession", "cache", "persist", "conf", "toPandas"}
+    reaching = {
+        file.name
+        for file in SOURCES
+        for node in ast.walk(ast.parse(file.read_text("utf-8")))
+        if isinstance(node, ast.Attribute) and node.attr in forbidden and getattr(node.value, "id", "") != "functools"
+    }
+    assert reaching == {"logger.py", "watches.py"}
+
+
+def public_signatures():
+    def signature(name, function):
+        parameters = [p.replace(annotation=p.empty) for p in inspect.signature(function).parameters.values()]
+        return f"{name}{inspect.Signature(parameters)}"
+
+    for module in (sparkops, functions, ml, tensorboard):
+        yield from (signature(f"{module.__name__}.{name}", getattr(module, name)) for name in module.__all__)
+    for kind in (tensorboard.ScalarLogger, Recorder, ServingPlan, ml.FeaturePipelineModel):
+        for name in sorted(name for name in vars(kind) if not name.startswith("_")):
+            member = getattr(kind, name)
+            yield signature(f"{kind.__name__}.{name}", member) if callable(member) else f"{kind.__name__}.{name}"
+    for command, parser in _parser()._subparsers._group_actions[0].choices.items():
+        yield f"sparkops {command} " + " ".join(
+            action.option_strings[-1] if action.option_strings else action.metavar for action in parser._actions
+        )
+
+
+def test_public_signatures_are_pinned():
+    """A line may gain an optional argument, and lines may be added. Nothing else may change."""
+    assert list(public_signatures()) == (ROOT / "tests/public_signatures.txt").read_text("utf-8").splitlines()
+
+
+ROW = {"age": " 39", "income": None, "tags": "t1|new", "scores": [[1.0, 9.0], [4.0, 5.0]]}
+ADDED = {
+    "age": 39,
+    "age_bucket": 1,
+    "income": 20.0,
+    "income_z": 0.0,
+    "income_bucket": 1,
+    "tag_list": ["t1", "new"],
+    "tag_ids": [3, 1],
+    "age_hash": 875,
+    "crossed": [777, 785],
+    "best": [4.0, 5.0],
+    "best_at": 1,
+    "best_max": [1.0, 9.0],
+    "both": [[4.0, 5.0], [1.0, 9.0]],
+    "any": True,
+    "hot": {"type": 0, "size": 2, "indices": [1], "values": [1.0]},
+    "features": {"type": 0, "size": 4, "indices": [1, 2, 3], "values": [1.0, 4.0, 5.0]},
+}
+
+
+def test_a_version_1_export_still_opens():
+    assert exact(sparkops.load(ROOT / "tests/saved/v1/export").transform_row(ROW)) == exact(ROW | ADDED)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"), [(ml.FeaturePipelineModel, "feature_pipeline"), (PipelineModel, "stock_pipeline")]
+)
+def test_a_version_1_pipeline_still_opens(spark, kind, name):
+    frame = spark.createDataFrame([ROW], "age string, income double, tags string, scores array<array<double>>")
+    result = kind.load(str(ROOT / "tests/saved/v1" / name)).transform(frame).first().asDict()
+    expected = ROW | (ADDED if name == "feature_pipeline" else {"age": 39, "age_bucket": 1, "income": 20.0})
+    assert exact(result) == exact(expected)

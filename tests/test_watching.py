@@ -1,0 +1,234 @@
+"""watch, summarize and recorder."""
+
+import os
+import pickle
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from pyspark import TaskContext
+from pyspark.ml.linalg import Vectors, VectorUDT
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from sparkops.ml import Bucketize
+from sparkops.tensorboard import ScalarLogger
+from tests import reference
+from tests.helpers import NAN, counting_scans, events_in, exact, scalars
+
+
+@pytest.fixture
+def log(tmp_path):
+    return ScalarLogger(tmp_path / "run")
+
+
+@pytest.fixture
+def logged(tmp_path, log):
+    def flushed():
+        with warnings.catch_warnings(action="error", category=UserWarning):
+            log.flush(step=1)
+        return {tag: value for tag, [(_, value)] in scalars(tmp_path / "run").items()}
+
+    return flushed
+
+
+def run(frame):
+    frame.write.format("noop").mode("overwrite").save()
+
+
+@pytest.mark.parametrize("way", ["watch", "summarize"])
+def test_every_aggregate_of_every_kind_of_column(spark, log, logged, way):
+    draw = np.random.default_rng(0)
+
+    def near_1e9(count):
+        return (1e9 + draw.normal(size=count)).tolist()
+
+    rows = [(*near_1e9(1), [near_1e9(n % 5), None], Vectors.sparse(4, {n % 4: n + 1.0}), n % 3 == 0) for n in range(60)]
+    rows += [(None, None, None, None), (NAN, [[NAN, None]], Vectors.dense([NAN, 2]), True)]
+    schema = T.StructType().add("a.`x", "double").add("m", T.ArrayType(T.ArrayType(T.DoubleType())))
+    frame = spark.createDataFrame(rows, schema.add("v", VectorUDT()).add("b", "boolean"))
+    if way == "watch":
+        watched = log.watch(frame, frame.columns)
+        assert watched.schema == frame.schema
+        assert exact(watched.collect()) == exact(rows)
+    else:
+        log.summarize(frame, frame.columns, step=1)
+        log.scalar("other", 0, 0)
+    points = logged()
+    for name, cells in zip(frame.columns, zip(*rows, strict=True), strict=True):
+        values = np.array(reference.real(list(cells)), float)
+        expected = {"sum": values.sum(), "mean": values.mean(), "var": values.var(ddof=1), "sd": values.std(ddof=1)}
+        expected |= {"min": values.min(), "max": values.max(), "count": len(values)}
+        expected["nulls"] = reference.elements(list(cells)).count(None)
+        assert {key: points[f"{key}_output_{name}"] for key in expected} == pytest.approx(expected, rel=2e-6)
+
+
+@pytest.mark.parametrize("way", ["watch", "summarize"])
+def test_ids_get_a_histogram(spark, log, tmp_path, way):
+    frame = spark.range(10).selectExpr("id", "array(id, 0) as ids", "id * 100 as wide")
+    boundaries = [[2, 5, 5], [2, 5, 5], list(range(1, 1000))]
+    frame = Bucketize(inputCols=frame.columns, outputCols=frame.columns, boundariesArray=boundaries).transform(frame)
+    if way == "watch":
+        run(log.watch(frame, frame.columns, ["count"]))
+        log.flush(step=3)
+    else:
+        log.summarize(frame, frame.columns, ["count"], step=3)
+    events = events_in(tmp_path / "run")
+    found = [events.Histograms(f"occupancy_output_{name}")[0].histogram_value for name in frame.columns]
+    assert [list(each.bucket) for each in found] == [[2, 3, 0, 5], [12, 3, 0, 5], ([1] + [0] * 24) * 10]
+    assert list(found[0].bucket_limit) == [0.5, 1.5, 2.5, 3.5]
+
+
+def test_nothing_is_made_up(spark, log, logged, tmp_path):
+    watched = log.watch(spark.range(3).selectExpr("double(null) as x"), ["x"])
+    with pytest.warns(UserWarning, match='No point is written for "x": no action'):
+        log.flush(step=0)
+    assert scalars(tmp_path / "run") == {}
+    run(watched)
+    assert logged() == {"count_output_x": 0, "nulls_output_x": 3}
+    with pytest.warns(UserWarning, match="nothing to write"):
+        log.flush(step=2)
+
+
+def test_a_watch_serves_many_steps(spark, log, tmp_path):
+    watched = log.watch(spark.range(4), "id", "count")
+    for step in (None, 7):
+        watched.collect()
+        watched.collect()
+        log.flush(step)
+    assert scalars(tmp_path / "run") == {"count_output_id": [(0, 4), (7, 4)]}
+
+
+def test_mistakes_are_named(spark, log):
+    frame = spark.range(1).selectExpr("id", "'a' as s")
+    with pytest.raises(ValueError, match='watch: column "s" is string'):
+        log.watch(frame, ["s"])
+    with pytest.raises(ValueError, match='Did you mean "mean"'):
+        log.summarize(frame, ["id"], ["meen"], step=0)
+    with pytest.raises(TypeError, match="recorder"):
+        pickle.dumps(log)
+
+
+def failing_once(frame, marks):
+    """Each task fails at the end of its first attempt, and leaves a file to show it."""
+
+    def fail(batches):
+        yield from batches
+        task = TaskContext.get()
+        if task.attemptNumber() == 0:
+            open(os.path.join(marks, f"failed-{task.partitionId()}"), "w").close()
+            raise RuntimeError("injected")
+
+    return frame.mapInPandas(fail, frame.schema)
+
+
+def lose_shuffle_files(frame):
+    shuffled = frame.repartition(3).rdd
+    shuffled.count()
+    lost = list(Path(frame.sparkSession.conf.get("spark.local.dir")).rglob("shuffle_*"))
+    assert lost
+    for file in lost:
+        file.unlink(missing_ok=True)
+    assert shuffled.count() == 100
+
+
+PLANS = {
+    "sort": lambda frame: frame.orderBy(F.desc("id")).collect(),
+    "recomputed stage": lose_shuffle_files,
+    "union with itself": lambda frame: frame.union(frame).collect(),
+    "coalesce after a full action": lambda frame: (frame.count(), frame.coalesce(1).collect()),
+    "filter and prune": lambda frame: frame.where("id > 90").select(F.lit(1)).collect(),
+    "show, then all": lambda frame: (frame.take(1), run(frame)),
+    "aggregate, then show": lambda frame: frame.groupBy(F.expr("id % 3")).count().take(1),
+}
+
+
+@pytest.mark.classic
+@pytest.mark.parametrize("plan", PLANS)
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_each_row_counts_once(spark, log, logged, plan, shuffled):
+    frame = spark.range(0, 200, 1, 6).where("id < 100")
+    PLANS[plan](log.watch(frame.repartition(4) if shuffled else frame, ["id"], ["count", "sum"]))
+    assert logged() == {"count_output_id": 100, "sum_output_id": 4950}
+
+
+@pytest.mark.classic
+def test_retried_tasks_count_once(spark, log, logged, tmp_path):
+    run(failing_once(log.watch(spark.range(0, 100, 1, 3), ["id"], ["count", "sum"]), str(tmp_path)))
+    assert len(list(tmp_path.glob("failed-*"))) == 3
+    assert logged() == {"count_output_id": 100, "sum_output_id": 4950}
+
+
+@pytest.mark.classic
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_limit_warns_and_writes_nothing(spark, log, tmp_path, shuffled):
+    frame = spark.range(0, 40, 1, 20)
+    log.watch(frame.repartition(20) if shuffled else frame, ["id"]).take(7)
+    with pytest.warns(UserWarning, match="as with a limit or show"):
+        log.flush(step=1)
+    assert scalars(tmp_path / "run") == {}
+
+
+@pytest.mark.classic
+def test_watch_adds_no_scan_and_summarize_takes_one(spark, log, logged):
+    frame, scans = counting_scans(spark.range(50).selectExpr("id", "array(id) as a"))
+    run(log.watch(frame, ["id", "a"], ["max"]))
+    assert (logged(), scans()) == ({"max_output_id": 49, "max_output_a": 49}, 1)
+    log.summarize(frame, ["id", "a"], step=2)
+    assert scans() == 2
+
+
+@pytest.mark.classic
+def test_summarize_draws_a_curve_over_a_stream(spark, log, tmp_path):
+    for size in (1, 2, 3):
+        spark.range(size).coalesce(1).write.mode("append").parquet(str(tmp_path / "in"))
+    stream = spark.readStream.schema("id long").option("maxFilesPerTrigger", 1).parquet(str(tmp_path / "in"))
+    writer = stream.writeStream.foreachBatch(lambda batch, number: log.summarize(batch, ["id"], ["count"], step=number))
+    writer.option("checkpointLocation", str(tmp_path / "state")).trigger(availableNow=True).start().awaitTermination()
+    assert scalars(tmp_path / "run") == {"count_output_id": [(0, 1), (1, 2), (2, 3)]}
+
+
+@pytest.mark.classic
+def test_recorders_average_and_survive_retries(spark, tmp_path):
+    frame = spark.range(0, 10, 1, 3)  # Partitions of 3, 3 and 4 rows.
+    with ScalarLogger(tmp_path) as log:
+        recorder = log.recorder()
+
+        def per_partition(rows):
+            ids = [row.id for row in rows]
+            retry = TaskContext.get().attemptNumber()
+            recorder.scalar("weighted", np.mean(ids) if retry else 1000, step=1, weight=len(ids))
+            if not retry:
+                raise RuntimeError("injected")
+
+        def per_batch(batches):
+            for batch in batches:
+                for value in batch["id"]:
+                    recorder.visualize("fc", "weight", "mean", step=2, value=value)
+                yield batch
+
+        @F.pandas_udf("long")
+        def in_udf(ids: pd.Series) -> pd.Series:
+            recorder.scalar("rows", len(ids), step=3)
+            return ids
+
+        frame.foreachPartition(per_partition)
+        mapped = frame.mapInPandas(per_batch, frame.schema)
+        mapped.orderBy("id").collect()
+        mapped.take(4)
+        frame.select(in_udf("id")).collect()
+        assert len(recorder._inbox.accumulator.value) == 9
+    assert scalars(tmp_path) == {
+        "weighted": [(1, 4.5)],
+        "mean_weight_fc": [(2, 4.5)],
+        "rows": [(3, pytest.approx(10 / 3))],
+    }
+
+
+def test_a_recorder_needs_accumulators(spark, log, request):
+    if not request.config.getoption("--connect"):
+        pytest.skip("Classic Spark has accumulators.")
+    with pytest.raises(RuntimeError, match="Spark Connect does not have"):
+        log.recorder()
