@@ -27,7 +27,7 @@ SECTIONS = {
 
 parser = argparse.ArgumentParser("benchmarks")
 parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; all by default")
-parser.add_argument("--only", default="", help="only the rows whose title contains this")
+parser.add_argument("--only", default="", help="only the rows whose title matches this pattern")
 parser.add_argument("--rounds", type=int, default=3, help="timed runs of each contender; the best counts")
 parser.add_argument("--engines", action="store_true", help="also time each forced engine")
 parser.add_argument("--data", help="keep the generated tables in this folder for the next run")

@@ -50,7 +50,7 @@ def kernel(bench: Bench) -> None:
 
 
 def _scalar_row(bench: Bench, title: str, shape: str, rows: int, width: int, count: int, stages: int = 1) -> None:
-    if bench.only not in title:
+    if not bench.wants(title):
         return
     names = [f"c{at}" for at in range(width)]
     frame = bench.table(
@@ -101,11 +101,12 @@ def _if_tree(boundaries: Sequence[float], first: int = 0) -> str:
     return f"if(v < float({boundaries[half]!r}D), {below}, {above})"
 
 
-def _array_row(bench: Bench, shape: str) -> None:
-    title = f"200k x array<float>[128], {shape}, 100 boundaries"
-    if bench.only not in title:
+def _array_row(bench: Bench, shape: str, alone: bool = False) -> None:
+    title = f"200k x array<float>[128], {shape}, 100 boundaries, {'alone' if alone else 'beside an id'}"
+    if not bench.wants(title):
         return
     frame = bench.table(f"arrays-{shape}", 200_000, "id", f"{array_of(128, f'float({shaped(shape, 0)})')} as x")
+    frame = frame.drop("id") if alone else frame
     sample = np.array([row.x for row in frame.limit(2000).collect()], np.float32).ravel()
     cuts = np.unique(np.array(quantiles(sample, 100), np.float32))
     boundaries = cuts.tolist()
@@ -130,3 +131,4 @@ def _array_row(bench: Bench, shape: str) -> None:
 def arrays(bench: Bench) -> None:
     for shape in SHAPES:
         _array_row(bench, shape)
+    _array_row(bench, "normal", alone=True)

@@ -23,7 +23,7 @@ CONVERSIONS = [
 
 def _row(bench: Bench, source: str, target: str, arrays: bool) -> None:
     title = f"{source} to {target}, {'100k x array[128]' if arrays else '1M x 13'}"
-    if bench.only not in title:
+    if not bench.wants(title):
         return
     values = [f"if(rand({at * 10 + 5}) < 0.1, null, {SOURCES[source].format(at * 10)})" for at in range(13)]
     cells = [array_of(128, values[0])] if arrays else values

@@ -27,7 +27,7 @@ def run(bench: Bench) -> None:
         f"hex(hash(int(pow({size + 1:.0f}, rand({at * 10 + 1000}))), {at})) as {name}"
         for at, (name, size) in enumerate(zip(LABELS, np.geomspace(10, 1e6, 26), strict=True))
     ]
-    frame = bench.table("criteo", 1_000_000, *counts, *labels)
+    frame = bench.table("clicks", 1_000_000, "int(rand(5) < 0.25) as label", *counts, *labels)
     filled, buckets, ids = named(COUNTS, "filled"), named(COUNTS, "bucket"), named(LABELS, "id")
     pipelines = {
         "sparkops": FeaturePipeline(
@@ -49,7 +49,7 @@ def run(bench: Bench) -> None:
     scan = {"scan": lambda: consume(frame)}
     with warnings.catch_warnings(action="ignore"):
         fits = {name: lambda name=name: models.update({name: pipelines[name].fit(frame)}) for name in pipelines}
-        report("Fit, 1M rows x 39 columns", bench.best_times(fits | scan), "sparkops", ["stock"])
+        report("Fit, 1M rows x 40 columns", bench.best_times(fits | scan), "sparkops", ["stock"])
 
     # The numeric halves differ by design: the stock mean is truncated, and its quantiles are not repeatable.
     vocabularies = models["sparkops"].stages[2].getLabelsArray()

@@ -1,6 +1,7 @@
 """Timing contenders in turn, after checking that they agree."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -33,6 +34,9 @@ class Bench:
     engines: bool
     only: str
 
+    def wants(self, title: str) -> bool:
+        return bool(re.search(self.only, title))
+
     def table(self, name: str, rows: int, *expressions: str) -> DataFrame:
         """Seeded columns, read back from Parquet."""
         path = os.path.join(self.folder, name)
@@ -64,7 +68,7 @@ class Bench:
         comparable: Callable[[DataFrame], DataFrame] = lambda frame: frame,
     ) -> None:
         """Time building each frame and running it. `ours` takes an engine."""
-        if self.only not in title:
+        if not self.wants(title):
             return
         forced = [engine for engine in engines if self.engines]
         builds: dict[str, Build] = {engine: lambda engine=engine: ours(engine) for engine in ("auto", *forced)}

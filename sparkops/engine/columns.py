@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sparkops.engine import native, pandas_sql, projection, sql, udfs
-from sparkops.engine.choice import engine_for
+from sparkops.engine.choice import Rule
 from sparkops.engine.frames import batch_rows
 from sparkops.engine.schemas import ddl_of
 from sparkops.engine.versions import Spark
@@ -68,7 +68,7 @@ def _typed(op: Op, stage: str, operands: Sequence[Operand], types: Sequence[pa.D
     (node,) = plan.nodes
     sources, result = plan.sources(node), plan.specs[node.slot].type
     spark = Spark.of(SparkSession.getActiveSession())
-    engine = engine_for(node.step, sources, spark)
+    engine = Rule(spark, "arrow" if spark.has_arrow_udf else "pandas").engine_for(node.step, sources)
     if engine == "native":
         return _over(operands, lambda cells: projection.alone(native.expression(node.step, cells, sources), result))
     worker = Worker(Kernels([node], node.args, [node.slot]).run, types, batch_rows([node]))

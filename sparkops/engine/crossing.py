@@ -6,20 +6,19 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
+from pyspark.sql import Column
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sparkops.engine import pandas_sql, sql, udfs
-from sparkops.engine.schemas import spark_type
+from sparkops.engine.schemas import metadata_of
 from sparkops.engine.versions import Spark
 from sparkops.engine.worker import Worker
 from sparkops.engine.workspace import Workspace
-from sparkops.ops.types import is_vector, rank
+from sparkops.ops.types import Spec, is_vector, rank
 
 
-def cross(
-    space: Workspace, engine: str, worker: Worker, given: Sequence[str], results: Sequence[pa.DataType]
-) -> list[str]:
+def cross(space: Workspace, engine: str, worker: Worker, given: Sequence[str], results: Sequence[Spec]) -> list[str]:
     """Run `worker` on the `given` SQL references, and return SQL for each result."""
     by_map = engine == "arrow" and not Spark.of(space.frame.sparkSession).has_arrow_udf
     if by_map and all(_crosses_in_arrow(field.dataType) for field in space.fields):
@@ -32,26 +31,33 @@ def through_udf(
     engine: str,
     worker: Worker,
     given: Sequence[str],
-    results: Sequence[pa.DataType],
+    results: Sequence[Spec],
     *,
     pinned: bool = False,
 ) -> list[str]:
     """Spark neither repeats a `pinned` UDF nor moves a filter past it."""
 
-    spark = Spark.of(space.frame.sparkSession)
+    spark, types = Spark.of(space.frame.sparkSession), [spec.type for spec in results]
 
-    def call(udf: Any, arguments: Sequence[str]) -> Iterator[str]:
-        if spark.reads_udf_input_by_column and (any(map(is_vector, results)) or space.holds_udt()):
+    def call(udf: Any, arguments: Sequence[str]) -> Column:
+        if spark.reads_udf_input_by_column and (any(map(is_vector, types)) or space.holds_udt()):
             arguments = [*arguments, *_row_by_row(space, given[0], worker.types[0])]
-        (struct,) = space.add([(udf.asNondeterministic() if pinned else udf)(*map(F.expr, arguments))])
-        return (f"{struct}.c{at}" for at in itertools.count())
+        return (udf.asNondeterministic() if pinned else udf)(*arguments)
+
+    def fields_of(struct: Column) -> Iterator[str]:
+        (name,) = space.add([struct])
+        return (f"{name}.c{at}" for at in itertools.count())
 
     if engine == "arrow" and spark.has_arrow_udf:
-        return list(itertools.islice(call(udfs.arrow_udf(worker.in_arrow_udf, results), given), len(results)))
+        # One cast gives every result its metadata.
+        struct = call(udfs.arrow_udf(worker.in_arrow_udf, types), given).cast(T.StructType(udfs.result_fields(results)))
+        names = list(itertools.islice(fields_of(struct), len(results)))
+        space.metadata |= zip(names, map(metadata_of, results), strict=True)
+        return names
     encoded = [part for cell, dtype in zip(given, worker.types, strict=True) for part in pandas_sql.encode(cell, dtype)]
-    wire = call(udfs.pandas_udf(worker.in_pandas_udf, results), space.add_sql(encoded))
-    names = space.add_sql([pandas_sql.decode(wire, dtype) for dtype in results])
-    vectors = [name for name, dtype in zip(names, results, strict=True) if is_vector(dtype)]
+    wire = fields_of(call(udfs.pandas_udf(worker.in_pandas_udf, types), space.add_sql(encoded)))
+    names = space.add_sql([pandas_sql.decode(wire, dtype) for dtype in types])
+    vectors = [name for name, dtype in zip(names, types, strict=True) if is_vector(dtype)]
     parsed = dict(zip(vectors, space.add([pandas_sql.as_vector(F.col(name)) for name in vectors]), strict=True))
     return [parsed.get(name, name) for name in names]
 
@@ -79,7 +85,7 @@ def _crosses_in_arrow(dtype: T.DataType) -> bool:
     return isinstance(dtype, plain) or dtype.simpleString() in ("string", "vector")
 
 
-def _through_map(space: Workspace, worker: Worker, given: Sequence[str], results: Sequence[pa.DataType]) -> list[str]:
+def _through_map(space: Workspace, worker: Worker, given: Sequence[str], results: Sequence[Spec]) -> list[str]:
     fields = space.frame.schema.fields
     places = {spelling: at for at, field in enumerate(fields) for spelling in (field.name, sql.name(field.name))}
     nested = [reference for reference in given if reference not in places]
@@ -87,12 +93,14 @@ def _through_map(space: Workspace, worker: Worker, given: Sequence[str], results
     space.add_sql(nested)
 
     names = space.new_names(len(results))
-    fields = fields + [T.StructField(name, spark_type(dtype)) for name, dtype in zip(names, results, strict=True)]
+    renamed = [*(field.name for field in fields), *names]
+    space.metadata |= zip(names, map(metadata_of, results), strict=True)
+    fields = fields + udfs.result_fields(results)
     numbered = [T.StructField(f"c{at}", f.dataType, f.nullable, f.metadata) for at, f in enumerate(fields)]
     work = functools.partial(
         worker.in_map, given=[places[reference] for reference in given], passed=range(len(fields) - len(results))
     )
     # It fails on dotted and repeated names, so columns cross under their numbers.
     frame = space.frame.toDF(*(f"c{at}" for at in range(len(space.frame.columns))))
-    space.frame = frame.mapInArrow(udfs.on_executor(work), T.StructType(numbered)).toDF(*(f.name for f in fields))
+    space.frame = frame.mapInArrow(udfs.on_executor(work), T.StructType(numbered)).toDF(*renamed)
     return names

@@ -24,10 +24,7 @@ def bind(frame: DataFrame, steps: Iterable[Step] = ()) -> Plan:
 
 def transform(frame: DataFrame, plan: Plan) -> DataFrame:
     run = Run(frame, plan, plan.outputs.values())
-    outputs = {
-        name: F.expr(run.references[slot]).alias(name, metadata=metadata_of(plan.specs[slot]))
-        for name, slot in plan.outputs.items()
-    }
+    outputs = {name: (run.references[slot], metadata_of(plan.specs[slot])) for name, slot in plan.outputs.items()}
     result = run.space.finish(outputs)
     run.ledger.copies |= {name.lower(): run.copies.get(slot, 1) for name, slot in plan.outputs.items()}
     projection.record(result, run.ledger)
@@ -88,7 +85,7 @@ class Run:
         if wanted:
             types = [self.plan.specs[slot].type for slot in given]
             worker = Worker(Kernels(phase.nodes, given, wanted).run, types, batch_rows(phase.nodes))
-            results = [self.plan.specs[slot].type for slot in wanted]
+            results = [self.plan.specs[slot] for slot in wanted]
             names = cross(self.space, phase.engine, worker, self.readable(given), results)
             self.references |= zip(wanted, names, strict=True)
 

@@ -53,7 +53,7 @@ def _digits(number: Any) -> str:
 
 
 def numbers(values: Iterable[Any], ddl: str) -> str:
-    """A constant array, with None for null. As one string it stays three nodes in every tree that the analyzer walks."""
+    """A constant array, with None for null. As one string it is three nodes to the analyzer, whatever its length."""
     return f"try_cast(split('{','.join(map(_digits, values))}', ',') as array<{ddl}>)"
 
 

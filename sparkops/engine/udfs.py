@@ -9,13 +9,14 @@ import pyarrow as pa
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from sparkops.engine.schemas import spark_type
+from sparkops.engine.schemas import metadata_of, spark_type
 from sparkops.engine.shipping import shipped
 from sparkops.engine.wire import wire_types
+from sparkops.ops.types import Spec
 
 
-def _struct(types: Sequence[pa.DataType]) -> T.StructType:
-    return T.StructType([T.StructField(f"c{at}", spark_type(dtype)) for at, dtype in enumerate(types)])
+def result_fields(results: Sequence[Spec]) -> list[T.StructField]:
+    return [T.StructField(f"c{at}", spark_type(spec.type), True, metadata_of(spec)) for at, spec in enumerate(results)]
 
 
 def on_executor(method: Callable[[Any], Any]) -> Any:
@@ -36,10 +37,15 @@ def _iterator_udf(method: Callable[[Any], Any], takes: Any, gives: Any) -> Any:
     return function
 
 
+def _returned(types: Sequence[pa.DataType]) -> T.StructType:
+    """Without metadata, which Spark would look for in the returned Arrow type."""
+    return T.StructType(result_fields([Spec(dtype) for dtype in types]))
+
+
 def arrow_udf(method: Callable[[Any], Any], results: Sequence[pa.DataType]) -> Any:
-    return F.arrow_udf(_iterator_udf(method, pa.Array, pa.Array), _struct(results))  # type: ignore[attr-defined]
+    return F.arrow_udf(_iterator_udf(method, pa.Array, pa.Array), _returned(results))  # type: ignore[attr-defined]
 
 
 def pandas_udf(method: Callable[[Any], Any], results: Sequence[pa.DataType]) -> Any:
-    on_wire = [part for dtype in results for part in wire_types(dtype)]
-    return F.pandas_udf(_iterator_udf(method, pd.Series, pd.DataFrame), _struct(on_wire))  # type: ignore[attr-defined]
+    on_wire = _returned([part for dtype in results for part in wire_types(dtype)])
+    return F.pandas_udf(_iterator_udf(method, pd.Series, pd.DataFrame), on_wire)  # type: ignore[attr-defined]

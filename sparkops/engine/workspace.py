@@ -1,7 +1,8 @@
 """A DataFrame with scratch columns."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
@@ -23,6 +24,8 @@ class Workspace:
         self.fields: list[T.StructField] = list(frame.schema.fields)
         """The user's columns, which stay first in `frame`."""
         self.scratch: list[str] = []
+        self.metadata: dict[str, dict[str, Any]] = {}
+        """By SQL reference, for scratch columns that already carry some."""
 
     def holds_udt(self) -> bool:
         return '"type":"udt"' in self.frame.schema.json()
@@ -57,6 +60,25 @@ class Workspace:
             references[at] = name
         return references
 
-    def finish(self, outputs: dict[str, Column] | None = None) -> DataFrame:
-        frame = self.frame.withColumns(outputs) if outputs else self.frame
-        return frame.drop(*self.scratch) if self.scratch else frame
+    def finish(self, outputs: Mapping[str, tuple[str, dict[str, Any]]] | None = None) -> DataFrame:
+        """The user's columns, with each output (its SQL reference and metadata) replacing its namesake or added."""
+        if not outputs:
+            return self.frame.drop(*self.scratch)
+        lower = [field.name.lower() for field in self.fields]
+        names = [sql.name(field.name) for field in self.fields]
+        if len(set(lower)) < len(lower) or not sql.parses_safely("".join([*names, *outputs])):
+            columns = {name: F.expr(cell).alias(name, metadata=metadata) for name, (cell, metadata) in outputs.items()}
+            return self.frame.withColumns(columns).drop(*self.scratch)
+
+        # A Column costs milliseconds to build, so only an output that lacks its metadata goes through one.
+        lacking = {name: output for name, output in outputs.items() if output[1] != self.metadata.get(output[0], {})}
+        named = self.new_names(len(lacking))
+        tagged = [
+            F.expr(cell).alias(scratch, metadata=metadata)
+            for (cell, metadata), scratch in zip(lacking.values(), named, strict=True)
+        ]
+        cells = {name: cell for name, (cell, _) in outputs.items()} | dict(zip(lacking, named, strict=True))
+        final = dict(zip(lower, names, strict=True)) | {
+            name.lower(): f"{cell} as {sql.name(name)}" for name, cell in cells.items()
+        }
+        return (self.frame.select("*", *tagged) if tagged else self.frame).selectExpr(*final.values())

@@ -66,6 +66,7 @@ class FeaturePipelineModel(Saved, PipelineModel):
 
         It runs no job. Types are those of `dataset`, or of the training data.
         """
+        dataset = self._training_frame if dataset is None else dataset
         if dataset is not None:
             parts = [part for part, _ in self._bound(dataset)]
         elif self._scans is None:

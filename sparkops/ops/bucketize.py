@@ -96,7 +96,7 @@ class Bucketize(ElementWise):
             return _search(values, pa.array(self.cuts(values.type), values.type))
         if values.type not in self._grids:
             cuts = self.cuts(values.type)
-            self._grids[values.type] = Grid(np.array(cuts), 32 if len(cuts) < 4096 else 4) if cuts else None
+            self._grids[values.type] = Grid(np.array(cuts)) if cuts else None
         grid = self._grids[values.type]
         return grid.count(raw(values)) if grid else np.zeros(len(values), np.int32)
 

@@ -14,6 +14,7 @@ from sparkops.ops.buffers import Flat
 
 _MOST_PIECES = 16
 _TOLERATED_CROWDING = 0.04
+_MOST_FINE_CELLS = 2**15
 _BLOCK = 16_384  # Keeps every temporary in the CPU's cache.
 
 
@@ -68,14 +69,17 @@ def distinct_cuts(cuts: Flat) -> tuple[Flat, Flat | None]:
 class Grid:
     """Counts the cuts at or below a value. `cuts` are sorted int64 or float64, with at least one."""
 
-    def __init__(self, cuts: Flat, density: int) -> None:
+    def __init__(self, cuts: Flat) -> None:
         self.cuts, self.counts = distinct_cuts(cuts)
-        self.pieces = fit_pieces(self.cuts, density)
+        self.pieces = fit_pieces(self.cuts, 32 if len(self.cuts) < 4096 else 4)
+        if len(self.pieces) > 1:  # One fine piece is faster than choosing among several, if it is enough.
+            fine = Piece.over(np.concatenate([piece.cuts for piece in self.pieces]), _MOST_FINE_CELLS // len(self.cuts))
+            self.pieces = [fine] if fine.crowding <= _TOLERATED_CROWDING * len(self.cuts) else self.pieces
         self.first_cells = np.cumsum([0, *(piece.last + 1 for piece in self.pieces)])
         self._starts, self._scales, self._lasts = np.array([(p.start, p.scale, p.last) for p in self.pieces]).T.copy()
         with np.errstate(over="ignore"):
             cells = self._cells(self.cuts)
-        self.earlier = np.searchsorted(cells, np.arange(self.first_cells[-1]))
+        self.earlier = np.searchsorted(cells, np.arange(self.first_cells[-1])).astype(np.min_scalar_type(len(cuts)))
         """For each cell, the number of distinct cuts in earlier cells."""
         self._crowded = bool((cells[1:] == cells[:-1]).any())
         self._next = np.append(self.cuts, np.nan if cuts.dtype.kind == "f" else np.iinfo(np.int64).max)
@@ -104,7 +108,7 @@ class Grid:
         with np.errstate(over="ignore", invalid="ignore"):
             for start in range(0, len(values), _BLOCK):
                 block = values[start : start + _BLOCK].astype(self.cuts.dtype, copy=False)
-                found = self.earlier.take(self._cells(block), mode="clip")
+                found = self.earlier.take(self._cells(block), mode="clip").astype(np.intp)
                 found += block >= self._next.take(found, mode="clip")
                 if look_again:
                     short = np.flatnonzero(block >= self._next.take(found, mode="clip"))

@@ -29,9 +29,14 @@ class Axis:
     def lengths(self) -> Flat:
         return np.diff(self.offsets)
 
+    @cached_property
+    def _one_each(self) -> bool:
+        """As for scalars and one-hot Vectors, which need no index arithmetic."""
+        return bool(self.offsets[-1] == len(self.null) and self.lengths.all())
+
     def spread(self, per_list: Flat) -> Flat:
         """Give each item the value of its list."""
-        return np.repeat(per_list, self.lengths)
+        return per_list if self._one_each else np.repeat(per_list, self.lengths)
 
     def owners(self) -> Flat:
         """The list that each item is in."""
@@ -43,6 +48,8 @@ class Axis:
 
     def keeping(self, keep: Flat) -> "Axis":
         """The same lists with only the items that `keep` marks."""
+        if self._one_each:
+            return Axis.of_lengths(keep, self.null)
         return Axis(np.searchsorted(np.flatnonzero(keep), self.offsets), self.null)
 
     def any(self, marked: Flat) -> Flat:

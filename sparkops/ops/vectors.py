@@ -28,6 +28,8 @@ class Vectors:
         kind, size, indices, values = cells.flatten()
         rows, entries = open_axis(values)
         sparse = (raw(kind) == 0) & ~nulls(cells)
+        if sparse.all():
+            return cls(rows, raw(size).astype(np.int64), raw(indices.flatten()), raw(entries))
         places = rows.positions()
         if sparse.any():
             places[rows.spread(sparse)] = raw(indices.filter(wrap(sparse)).flatten())

@@ -128,6 +128,7 @@ class Plan:
         pruned = copy.copy(self)
         pruned.nodes = [node for node in self.nodes if node.slot in needed]
         pruned.inputs = {path: slot for path, slot in self.inputs.items() if slot in needed}
+        pruned.schema = Schema(pruned.input_fields())
         return pruned
 
     def input_fields(self) -> list[Field]:

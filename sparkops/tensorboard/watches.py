@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame, Observation
 from sparkops.engine.crossing import through_udf
 from sparkops.engine.worker import Worker
 from sparkops.engine.workspace import Workspace
+from sparkops.ops.types import Spec
 from sparkops.tensorboard import totals_sql
 from sparkops.tensorboard.inbox import Inbox
 from sparkops.tensorboard.totals import Totals, Watched
@@ -65,7 +66,7 @@ class AccumulatedWatch(Watch):
         given = [*space.add_sql(["spark_partition_id()"]), *cells]
         types = [pa.int32(), *(column.spec.type for column in self.columns)]
         worker = Worker(WatchTask(self._number, self.columns, self._inbox).run, types, batch_rows=2**16)
-        (passed,) = through_udf(space, "arrow", worker, given, [pa.bool_()], pinned=True)
+        (passed,) = through_udf(space, "arrow", worker, given, [Spec(pa.bool_())], pinned=True)
         space.frame = space.frame.where(passed)  # Without a use, Spark would prune the UDF.
         return space.finish()
 

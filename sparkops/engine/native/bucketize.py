@@ -90,15 +90,20 @@ def _cell(x: str, spans: Sequence[_Span]) -> str:
 def _search(x: str, cuts: Sequence[Any], ddl: str) -> str:
     """A binary search. `get` gives null past the end, which the `if` takes as false."""
     table = sql.numbers([cuts[0], *cuts], ddl)
-    advance = sql.function(lambda found, step: f"if({x} >= get({table}, {found} | {step}), {found} | {step}, {found})", 2)
-    return f"aggregate({sql.numbers((1 << power for power in reversed(range(len(cuts).bit_length()))), 'int')}, 0, {advance})"
+    advance = sql.function(
+        lambda found, step: f"if({x} >= get({table}, {found} | {step}), {found} | {step}, {found})", 2
+    )
+    steps = sql.numbers((1 << power for power in reversed(range(len(cuts).bit_length()))), "int")
+    return f"aggregate({steps}, 0, {advance})"
 
 
 def _unless_missing(op: Bucketize, cell: Cell, x: str, otherwise: str, known: str = "") -> str:
     extra = str(op.extra_bucket)
     on_nan = {"keep": extra, "null": "null", "error": sql.fail(f"{cell.subject} {HOLDS_NAN}")}[op.handle_invalid]
     nan = f" when isnan({x}) then {on_nan}" if pa.types.is_floating(cell.element) else ""
-    return f"case when {x} is null then {extra if op.handle_null == 'keep' else 'null'}{known}{nan} else {otherwise} end"
+    return (
+        f"case when {x} is null then {extra if op.handle_null == 'keep' else 'null'}{known}{nan} else {otherwise} end"
+    )
 
 
 @native(Bucketize)

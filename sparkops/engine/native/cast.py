@@ -97,7 +97,8 @@ class _Writer:
             # Java also reads "1d", "1f" and "0x1p3". A suffix of our own rules out the first two.
             suffixed = f"try_cast(concat({x}, 'd') as {self.target})"
             hexadecimal = f"contains({x}, 'p') or contains({x}, 'P')"
-            quick = f"if(abs({suffixed}) < double('inf') and not ({hexadecimal}), {suffixed}, null)"
+            finite = f"nanvl({suffixed} % cast('Infinity' as {self.target}), null)"  # It parses only once.
+            quick = f"if({hexadecimal}, null, {finite})"
             parsed = f"try_cast({text} as {self.target})"
             number = f"if(abs({parsed}) < double('inf'), {parsed}, {self.out_of_range(x, negative)})"
             special = f"coalesce({parsed}, cast('nan' as {self.target}))"
