@@ -63,6 +63,8 @@ def test_csv_as_people_save_it(job, text, options):
 def test_an_inferred_schema_keeps_codes_and_long_ids(job):
     job.run(job.file("id,zip,age\n12345678901234567,01234,17\n2.5,99501,40\n") | {"options": {"inferSchema": True}})
     assert job.rows() == [("12345678901234567", "01234", 17, 0), ("2.5", "99501", 40, 1)]
+    job.run(job.file('{"age": 17.5, "id": 9007199254740993}\n{"age": 40, "id": 2.5}', "in.jsonl"), "--overwrite")
+    assert job.rows() == [(17.5, "9007199254740993", 0), (40.0, "2.5", 1)]
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ def _any_of_vectors(frame: DataFrame, keys: list[str], vector: str, about: str) 
     grouped = entries.groupBy(*keys).agg(
         F.expr("coalesce(max(length), 0) as length"), F.expr("sort_array(collect_set(place)) as places")
     )
-    value = sql.scatter("places", lambda at: "true", sql.within_dense_limit("length", about), "false")
+    value = sql.within_dense_limit("length", about, sql.scatter("places", lambda at: "true", "length", "false"))
     return grouped.selectExpr(*keys, f"{value} as value")
 
 

@@ -120,13 +120,13 @@ def vector_size(vector: str) -> str:
     return f"if({vector} is null, null, if({vector}.type = 0, {vector}.size, size({vector}.values)))"
 
 
-def within_dense_limit(size: str, subject: str) -> str:
+def within_dense_limit(size: str, subject: str, array: str) -> str:
     too_long = fail(f"{subject} holds a Vector of size ", f"string({size})", TOO_LONG)
-    return f"if({size} > {limits.DENSE_VECTOR}, {too_long}, {size})"
+    return f"if({size} > {limits.DENSE_VECTOR}, {too_long}, {array})"
 
 
 def dense(vector: str, subject: str) -> str:
     """An unwrapped Vector as an array."""
-    size = within_dense_limit(f"{vector}.size", subject)
+    size = f"{vector}.size"
     spread = scatter(f"{vector}.indices", lambda at: f"{vector}.values[{at}]", size, "0D")
-    return f"if({vector}.type = 0, {spread}, {vector}.values)"
+    return f"if({vector}.type = 0, {within_dense_limit(size, subject, spread)}, {vector}.values)"

@@ -1,5 +1,6 @@
 """Reading the input with Spark's readers, set so that no row is silently dropped, nulled or retyped."""
 
+from collections.abc import Collection
 from urllib.parse import unquote
 
 from pyspark.sql import Column, DataFrame, DataFrameReader, SparkSession
@@ -12,7 +13,7 @@ from sparkops.ops.errors import listing
 
 _BAD_ROW = "__sparkops_malformed"
 # A leading zero marks a code, and a double keeps only 15 digits of an id.
-_CODE, _LONG_ID = r"^\s*[+-]?0[0-9]|^\s*\+|[dDfF]\s*$", r"^\s*-?[0-9]{16,}\s*$"
+_CODE, _LONG_ID = r"^\s*[+-]?0[0-9]|^\s*\+|[dDfF]\s*$", r"^\s*-?[0-9]{16,}(\.0*)?\s*$"
 
 
 def _options(source: Place) -> dict[str, str]:
@@ -35,7 +36,7 @@ def read(spark: SparkSession, source: Place) -> DataFrame:
         frame = _reader(spark, source).schema(source.schema).load(source.path)
     else:
         frame = _reader(spark, source).load(source.path)
-        if source.format == "csv" and source.options.get("inferschema", "").lower() == "true":
+        if source.format == "json" or source.options.get("inferschema", "").lower() == "true":
             frame = _reader(spark, source).schema(_without_lossy_guesses(spark, source, frame.schema)).load(source.path)
     if source.format == "csv" and any(name != name.strip() for name in frame.columns):
         return frame.toDF(*(name.strip() for name in frame.columns))
@@ -44,14 +45,21 @@ def read(spark: SparkSession, source: Place) -> DataFrame:
 
 def _without_lossy_guesses(spark: SparkSession, source: Place, guessed: T.StructType) -> T.StructType:
     """Spark's inferred schema, with text for the columns in which a number would lose something."""
-    numeric = [at for at, field in enumerate(guessed) if isinstance(field.dataType, T.NumericType)]
-    if not numeric:
+    patterns = {}
+    for field in guessed:
+        signs = [_LONG_ID] if field.dataType == T.DoubleType() else []
+        signs += [_CODE] if source.format == "csv" and isinstance(field.dataType, T.NumericType) else []
+        if signs:
+            patterns[field.name] = "|".join(signs)
+    if not patterns:
         return guessed
-    text = _reader(spark, source, inferschema="false").load(source.path).toDF(*(f"c{at}" for at in range(len(guessed))))
-    patterns = {at: _CODE + (f"|{_LONG_ID}" if guessed[at].dataType == T.DoubleType() else "") for at in numeric}
-    lossy = text.agg(*(F.bool_or(F.col(f"c{at}").rlike(pattern)) for at, pattern in patterns.items())).collect()[0]
-    as_text = {at for at, found in zip(numeric, lossy, strict=True) if found}
-    return T.StructType([T.StructField(f.name, T.StringType()) if at in as_text else f for at, f in enumerate(guessed)])
+
+    def with_text(names: Collection[str]) -> T.StructType:
+        return T.StructType([T.StructField(f.name, T.StringType()) if f.name in names else f for f in guessed])
+
+    text = _reader(spark, source).schema(with_text(patterns)).load(source.path)
+    lossy = text.agg(*(F.bool_or(F.col(sql.name(name)).rlike(sign)) for name, sign in patterns.items())).collect()[0]
+    return with_text([name for name, found in zip(patterns, lossy, strict=True) if found])
 
 
 def is_empty_row(frame: DataFrame) -> Column:

@@ -26,7 +26,7 @@ def subject(stage: str, columns: Sequence[str]) -> str:
 
 def listing(names: Iterable[str], most: int = 20) -> str:
     quoted = [f'"{name[:200]}"' for name in names]
-    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most} more" if len(quoted) > most else "")
+    return (", ".join(quoted[:most]) or "none") + (f" and {len(quoted) - most} more" if len(quoted) > most else "")
 
 
 def shown(value: Any) -> str:

@@ -46,8 +46,8 @@ def _convert(values: pa.Array, wanted: pa.DataType, numbers_as_text: bool) -> pa
         parts = [_convert(values.field(field.name), field.type, False) for field in VECTOR]
         parts[0] = parts[0].fill_null(0)
         return pa.StructArray.from_arrays(parts, fields=list(VECTOR), mask=wrap(nulls(values)))
-    if wanted == pa.string() and str(have) in ("large_string", "string_view"):
-        return values.cast(wanted)
+    if str(have) in ("large_string", "string_view"):
+        return _convert(values.cast(pa.string()), wanted, numbers_as_text)
     if wanted == pa.string() and numbers_as_text and (is_number(have) or have == pa.bool_()):
         return to_text(values)
     if is_number(have) and is_number(wanted):
