@@ -112,6 +112,37 @@ def test_numeric_estimators_agree_with_scikit_learn(spark):
     assert model.stages[4].getFillValues() == [np.median(data)]
 
 
+@pytest.mark.parametrize("ddl", ["double", "float", "bigint", "decimal(9,1)", "array<double>"])
+def test_what_follows_a_mean_impute_is_fitted_in_the_same_scan(spark, ddl, capsys):
+    gap = "double('nan')" if ddl in ("double", "float") else "null"
+    value = f"case when id % 7 = 0 then null when id % 11 = 0 then {gap} else id * id / 10 end"
+    frame = spark.range(0, 500, 1, 3).selectExpr(f"cast({f'array({value})' if '<' in ddl else value} as {ddl}) as x")
+    stages = [
+        Impute(inputCol="x", outputCol="filled"),
+        Discretize(inputCol="filled", outputCol="bucket", numBuckets=8, relativeError=0),
+        Scale(inputCol="filled", outputCol="scaled"),
+        Impute(inputCol="filled", outputCol="again", strategy="median"),
+    ]
+    model = FeaturePipeline(stages=stages).fit(frame)
+    model.explain()
+    assert f"Scans to fit: {2 if '<' in ddl else 1}" in capsys.readouterr().out
+    filled = model.stages[0].transform(frame)
+    values = np.ravel(column(filled, "filled"))
+    boundaries = model.stages[1].getBoundariesArray()
+    assert boundaries == stages[1].fit(filled).getBoundariesArray() and values[0] in boundaries[0]
+    assert model.stages[2].getCenters() + model.stages[2].getSpreads() == pytest.approx(
+        [values.mean(), values.std(ddof=1)], rel=1e-12
+    )
+    assert model.stages[3].getFillValues() == [np.median(values)]
+
+
+@pytest.mark.parametrize(("cells", "message"), [([None, NAN], "nothing but null"), ([INF, -INF, None], "infinity")])
+def test_a_mean_that_cannot_be_fitted_is_reported_before_what_follows(spark, cells, message):
+    stages = [Impute(**XY), Discretize(inputCol="y", outputCol="z")]
+    with pytest.raises(ValueError, match=f'Impute.*"x".*{message}'):
+        FeaturePipeline(stages=stages).fit(frame_of(spark, "double", cells))
+
+
 def test_a_column_with_no_spread_is_divided_by_one(spark):
     model = Scale(**XY).fit(frame_of(spark, "double", [0.1] * 7).repartition(3))
     assert (model.getCenters(), model.getSpreads()) == ([0.1], [1.0])

@@ -27,7 +27,7 @@ def people(spark):
 
 def feature_stages():
     return [
-        ml.Impute(inputCol="age", outputCol="filled"),
+        ml.Impute(inputCol="age", outputCol="filled", strategy="median"),
         ml.Vocabulary(inputCol="city", outputCol="city_id", minCount=2),
         ml.Discretize(inputCol="filled", outputCol="bucket", numBuckets=4),
         ml.Scale(inputCol="age", outputCol="scaled"),

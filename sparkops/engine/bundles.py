@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sparkops.ops.types import is_vector, rank
 
@@ -16,6 +17,10 @@ _MOST_BUNDLED = 16  # Each column is picked out in a pass of its own, so a batch
 def _as_declared(column: pa.Array, dtype: pa.DataType) -> pa.Array:
     """Spark's Arrow types vary with nullability and settings. Kernels see one form."""
     return column if column.type == dtype or is_vector(dtype) else column.cast(dtype)
+
+
+def _every(step: int, first: int, values: pa.Array) -> pa.Array:
+    return pc.take(values, np.arange(first, len(values), step), boundscheck=False) if step > 1 else values
 
 
 @dataclass(frozen=True)
@@ -50,5 +55,5 @@ class Bundles:
         for own, column in zip(self.places, sent, strict=False):
             values = _as_declared(column.flatten() if own[1:] else column, self.types[own[0]])
             for first, at in enumerate(own):
-                columns[at] = values.take(np.arange(first, len(values), len(own))) if own[1:] else values
+                columns[at] = _every(len(own), first, values)
         return [columns[at] for at in range(len(self.types))]

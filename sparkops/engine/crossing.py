@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -50,9 +51,10 @@ def through_udf(
         return (f"{name}.c{at}" for at in itertools.count())
 
     if engine == "arrow" and spark.has_arrow_udf:
-        sent = Bundles.of(worker.types).pack(given)
+        bundles = Bundles.of(worker.types)
+        sent = bundles.pack(given)
         sent = space.add_sql(sent) if len(sent) < len(given) else sent
-        udf = udfs.arrow_udf(functools.partial(worker.in_arrow_udf, bundled=True), types)
+        udf = udfs.arrow_udf(replace(worker, bundles=bundles).in_arrow_udf, types)
         # One cast gives every result its metadata.
         struct = call(udf, sent).cast(T.StructType(udfs.result_fields(results)))
         names = list(itertools.islice(fields_of(struct), len(results)))

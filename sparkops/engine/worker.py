@@ -23,13 +23,15 @@ class Worker:
     types: Sequence[pa.DataType]
     """Of the columns that `work` is given. Any further columns are ignored."""
     batch_rows: int
+    bundles: Bundles | None = None
+    """How those columns arrive, unless one by one."""
 
-    def results(self, batches: Iterable[Sequence[pa.Array]], *, bundled: bool = False) -> Iterator[Columns]:
-        bundles = Bundles.of(self.types) if bundled else Bundles.none(self.types)
+    def results(self, batches: Iterable[Sequence[pa.Array]]) -> Iterator[Columns]:
+        bundles = self.bundles or Bundles.none(self.types)
         return self.work(gathered(map(bundles.unpack, batches), self.batch_rows))
 
-    def in_arrow_udf(self, batches: Iterable[Any], *, bundled: bool = False) -> Iterator[pa.Array]:
-        for columns in self.results(map(_as_tuple, batches), bundled=bundled):
+    def in_arrow_udf(self, batches: Iterable[Any]) -> Iterator[pa.Array]:
+        for columns in self.results(map(_as_tuple, batches)):
             yield pa.StructArray.from_arrays(columns, [f"c{at}" for at in range(len(columns))])
 
     def in_pandas_udf(self, batches: Iterable[Any]) -> Iterator[Any]:

@@ -48,3 +48,13 @@ class Statistic(ABC, Generic[State]):
     @abstractmethod
     def result(self, state: State) -> Any:
         """What goes to the driver: None for a column with no values, or a sharper Statistic to scan again with."""
+
+
+class OfNumbers(Statistic[State]):
+    """A statistic that takes any number of copies of one value at no cost."""
+
+    @abstractmethod
+    def of_repeats(self, value: float, count: int) -> State: ...
+
+    def with_repeats(self, state: State, value: float, count: int) -> State:
+        return self.merge([state, self.of_repeats(value, count)]) if count else state

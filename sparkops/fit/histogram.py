@@ -11,8 +11,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from sparkops.fit.base import Elements, Statistic
+from sparkops.fit.base import Elements, OfNumbers
 from sparkops.ops.buffers import Flat, doubles, raw
 
 _CELLS = 2**16
@@ -36,7 +37,7 @@ def _flip_negatives(bits: Flat) -> Flat:
 
 
 @dataclass(frozen=True)
-class Ranked(Statistic[Cells]):
+class Ranked(OfNumbers[Cells]):
     """A statistic that is read off the histogram."""
 
     integers: bool
@@ -54,15 +55,17 @@ class Ranked(Statistic[Cells]):
         around = {edge for at in coarse for edge in (int(cells.low[at]), int(cells.high[at]))}
         return replace(self, edges=tuple(sorted({*self.edges, *around})))
 
+    def _keys(self, values: pa.Array) -> Flat:
+        return raw(values) if self.integers else _flip_negatives((doubles(values) + 0.0).view(np.int64))
+
     def of(self, elements: Elements) -> Cells:
-        keys = (
-            raw(elements.values) if self.integers else _flip_negatives((doubles(elements.values) + 0.0).view(np.int64))
-        )
-        keys, counts = np.unique(keys, return_counts=True)
+        keys, counts = np.unique(self._keys(elements.values), return_counts=True)
         keys = keys.astype(np.int64)
-        cells = self._coarsened(Cells(keys, keys, counts))
-        zero = np.zeros(1, np.int64)
-        return self.merge([cells, Cells(zero, zero, zero + elements.zeros)]) if elements.zeros else cells
+        return self.with_repeats(self._coarsened(Cells(keys, keys, counts)), 0, elements.zeros)
+
+    def of_repeats(self, value: float, count: int) -> Cells:
+        key = self._keys(pa.array([value]))
+        return Cells(key, key, np.array([count]))
 
     def merge(self, states: Sequence[Cells]) -> Cells:
         low, high, counts = (np.concatenate(parts) for parts in zip(*states, strict=True))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparkops.fit.base import Elements, Statistic
+from sparkops.fit.base import Elements, OfNumbers
 from sparkops.ops.buffers import doubles
 
 
@@ -22,7 +22,7 @@ class Moments:
 
     @classmethod
     def of(cls, elements: Elements) -> "Moments":
-        zeros = cls.of_zeros(elements.zeros)
+        zeros = cls.of_repeats(0.0, elements.zeros)
         if not len(elements.values):
             return zeros
         values = doubles(elements.values)
@@ -33,8 +33,8 @@ class Moments:
         return cls(len(values), total, squares, float(values.min()), float(values.max())) + zeros
 
     @classmethod
-    def of_zeros(cls, count: int) -> "Moments":
-        return cls(count, min=0.0, max=0.0) if count else cls()
+    def of_repeats(cls, value: float, count: int) -> "Moments":
+        return cls(count, value * count, min=value, max=value) if count else cls()
 
     def __add__(self, other: "Moments") -> "Moments":
         if not (self.count and other.count):
@@ -53,9 +53,12 @@ class Moments:
         return 0.0 if self.min == self.max else self.squares / (self.count - 1)
 
 
-class MomentsOf(Statistic[Moments]):
+class MomentsOf(OfNumbers[Moments]):
     def of(self, elements: Elements) -> Moments:
         return Moments.of(elements)
+
+    def of_repeats(self, value: float, count: int) -> Moments:
+        return Moments.of_repeats(value, count)
 
     def merge(self, states: Sequence[Moments]) -> Moments:
         return functools.reduce(Moments.__add__, states)

@@ -73,9 +73,10 @@ class Tasks:
         states: dict[int, Any] = {}
         counts: dict[int, list[pa.Table]] = {}
         held = 0
-        for columns in gathered((self.bundles.unpack(batch.columns) for batch in batches), _BATCH_ROWS, 64 * 2**20):
+        for columns in gathered((self.bundles.unpack(batch.columns) for batch in batches), _BATCH_ROWS):
+            elements = list(map(Elements.of, columns))
             for number, (statistic, column) in enumerate(zip(self.statistics, self.columns, strict=True)):
-                state = statistic.of(Elements.of(columns[column]))
+                state = statistic.of(elements[column])
                 if isinstance(statistic, MostFrequent):
                     counts.setdefault(number, []).append(state)
                     held += state.nbytes

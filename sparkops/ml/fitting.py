@@ -11,7 +11,7 @@ from sparkops.engine import frames
 from sparkops.engine.choice import phases_of
 from sparkops.engine.versions import Spark
 from sparkops.fit.base import Statistic
-from sparkops.fit.collector import collect
+from sparkops.fit.collector import Request, collect
 from sparkops.ml.stage import PerColumn, RowWise
 from sparkops.ops import Op
 from sparkops.ops.errors import ColumnError
@@ -55,6 +55,10 @@ class Fitting(PerColumn, Estimator[Any]):
         """What it needs to know about a column. Raises for a bad Param."""
         raise NotImplementedError
 
+    def _ahead(self, statistic: Statistic[Any], source: Spec) -> Statistic[Any] | None:
+        """A statistic of its input that gives what `statistic` would of its output, if it knows one."""
+        return None
+
     def _learn(self, result: Any, source: Spec, column: str) -> dict[str, Any]:
         """This column's entry in each of the model's list Params. May raise `ColumnError`."""
         raise NotImplementedError
@@ -93,6 +97,7 @@ class _Ready(NamedTuple):
     at: int
     estimator: Fitting
     slots: list[int]
+    requests: list[Request | None]
 
 
 def fit_together(frame: DataFrame, given: Sequence[RowWise | Fitting]) -> FittedRun:
@@ -103,31 +108,49 @@ def fit_together(frame: DataFrame, given: Sequence[RowWise | Fitting]) -> Fitted
         plan, ready = _draft(frame, stages)
         if not ready:
             return FittedRun([stage for stage in stages if isinstance(stage, RowWise)], plan.input_fields(), scans)
-        asked = {(at, slot): estimator._statistic(plan.specs[slot]) for at, estimator, slots in ready for slot in slots}
-        requests = {key: (key[1], statistic) for key, statistic in asked.items() if statistic}
+        requests = {
+            (each.at, slot): request
+            for each in ready
+            for slot, request in zip(each.slots, each.requests, strict=True)
+            if request
+        }
         collected = collect(frame, plan, list(requests.values()))
         results = dict(zip(requests, collected.results, strict=True))
         scans += collected.scans
-        for at, estimator, slots in ready:
+        for at, estimator, slots, _ in ready:
             trained_on = plan.only_for(set(slots) & set(plan.inputs.values())).input_fields()
             sources = [plan.specs[slot] for slot in slots]
             stages[at] = estimator._model([results.get((at, slot)) for slot in slots], sources, trained_on)
 
 
 def _draft(frame: DataFrame, stages: Sequence[RowWise | Fitting]) -> tuple[Plan, list[_Ready]]:
-    """The plan with stand-ins for what is not fitted, and the estimators that wait for no other."""
+    """The plan with stand-ins for what is not fitted, and the estimators that the next scan can fit."""
     plan, ready, unknown = frames.bind(frame), [], set[int]()
+    origins: dict[int, tuple[Fitting, int]] = {}
+
+    def request(estimator: Fitting, slot: int) -> Request | None:
+        statistic = estimator._statistic(plan.specs[slot])
+        if statistic and slot in origins:
+            maker, slot = origins[slot]
+            statistic = maker._ahead(statistic, plan.specs[slot])
+        return (slot, statistic) if statistic and slot not in unknown else None
+
     for at, stage in enumerate(stages):
+        is_ready = False
         if isinstance(stage, Fitting):
             slots = [plan.slot_of(column, stage._label) for column, _ in stage._columns()]
             steps = stage._steps_of([stage._stand_in(plan.specs[slot]) for slot in slots])
-            if unknown.isdisjoint(slots):
-                ready.append(_Ready(at, stage, slots))
+            requests = [request(stage, slot) for slot in slots]
+            if is_ready := all(own or slot not in unknown for slot, own in zip(slots, requests, strict=True)):
+                ready.append(_Ready(at, stage, slots, requests))
         else:
             steps = stage._steps()
         for step in steps:
             plan.add(step)
-            if isinstance(stage, Fitting) or not unknown.isdisjoint(plan.nodes[-1].args):
-                unknown.add(plan.nodes[-1].slot)
+            node = plan.nodes[-1]
+            if isinstance(stage, Fitting) or not unknown.isdisjoint(node.args):
+                unknown.add(node.slot)
+            if is_ready:
+                origins[node.slot] = ready[-1].estimator, node.args[0]
     phases_of(plan, Spark.of(frame.sparkSession))  # Raises now for an engine that a step lacks.
     return plan, ready

@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from sparkops import ops
-from sparkops.fit.base import Statistic
+from sparkops.fit.base import OfNumbers, Statistic
 from sparkops.fit.counts import MostFrequent
+from sparkops.fit.mean_filled import MeanFilled
 from sparkops.fit.moments import Moments, MomentsOf
 from sparkops.fit.quantiles import Boundaries, Median, Quantiles
 from sparkops.ml.core import Bucketing
@@ -20,7 +21,7 @@ from sparkops.ml.stage import Names, Stage, param
 from sparkops.ops import limits
 from sparkops.ops.errors import ColumnError, one_of, shown, subject, whole
 from sparkops.ops.impute import checked_fill
-from sparkops.ops.types import Spec, element
+from sparkops.ops.types import Spec, element, is_number
 
 
 def _holds_integers(source: Spec) -> bool:
@@ -182,6 +183,11 @@ class Impute(_Imputing, Fitting):
             "mode": MostFrequent(element(source.type), 1),
         }
         return by_strategy[self._strategy()]
+
+    def _ahead(self, statistic: Statistic[Any], source: Spec) -> Statistic[Any] | None:
+        if self._strategy() == "mean" and is_number(source.type) and isinstance(statistic, OfNumbers):
+            return MeanFilled(statistic, np.float32 if source.type == pa.float32() else np.float64)
+        return None
 
     def _stand_in(self, source: Spec) -> ops.Op:
         if self._strategy() == "constant":
