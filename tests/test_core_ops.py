@@ -56,6 +56,10 @@ def boundary_sets():
     yield np.array([0, 5e-324])
     yield np.sort(draw.integers(2**62, 2**62 + 3000, 200))
     yield 2.0 ** np.arange(-200, 200)
+    yield np.arange(-20, 20) * 1000.0
+    yield np.arange(-20, 20) * 5e-324
+    yield np.arange(-20, 20) * 128.0 - 2.0**60
+    yield np.sort(draw.integers(-(2**58), 2**58, 50))
 
 
 def probes(boundaries, dtype):
@@ -66,8 +70,11 @@ def probes(boundaries, dtype):
             values = np.array([*near, -(2**63), 2**63 - 1])
             return values, [sum(b <= x for b in boundaries.tolist()) for x in values.tolist()]
         cuts = boundaries.astype(dtype)
-        around = [np.nextafter(cuts, dtype(end)) for end in (-INF, INF)]
-        values = np.concatenate([cuts, *around, cuts[1:] / 2 + cuts[:-1] / 2, np.array([-INF, INF, -0.0], dtype)])
+        # Lookup tables change cells at round binary numbers.
+        widths = np.exp2(np.frexp(boundaries[1:] / 2 - boundaries[:-1] / 2)[1] - 1.0).clip(5e-324)
+        marks = np.concatenate([cuts, (boundaries[1:] // widths * widths).astype(dtype), np.zeros(1, dtype)])
+        around = [np.nextafter(marks, dtype(end)) for end in (-INF, INF)]
+        values = np.concatenate([marks, *around, cuts[1:] / 2 + cuts[:-1] / 2, np.array([-INF, INF, -0.0], dtype)])
     written = cuts.tolist() if dtype == np.float32 else boundaries.tolist()
     return values, [sum(b <= x for b in written) for x in values.tolist()]
 
@@ -92,7 +99,6 @@ def test_bucketize_expression_at_every_boundary(spark, dtype, ddl):
     wanted = [np.resize(expected, length).tolist() for _, expected in cases]
     assert [list(result) for result in results] == wanted
 
-    # The elements of an array are looked up in a finer grid.
     cells = [[np.resize(values, length).tolist() for values, _ in cases]]
     arrays = spark.createDataFrame(cells, ", ".join(f"{name} array<{ddl}>" for name in names))
     assert list(stage.transform(arrays).first()) == wanted

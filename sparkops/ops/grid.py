@@ -14,7 +14,6 @@ from sparkops.ops.buffers import Flat
 
 _MOST_PIECES = 16
 _TOLERATED_CROWDING = 0.04
-_CROWDING_WITHOUT_PIECES = 6
 _MOST_FINE_CELLS = 2**15
 _BLOCK = 16_384  # Keeps every temporary in the CPU's cache.
 
@@ -59,35 +58,6 @@ def fit_pieces(cuts: Flat, density: int) -> list[Piece]:
         pieces = [*pieces[:worst], *pieces[worst].halves(density), *pieces[worst + 1 :]]
         tries.append(pieces)
     return min(tries, key=lambda tried: sum(p.crowding for p in tried) / len(cuts) + 0.01 * len(tried))
-
-
-@dataclass(frozen=True)
-class Squeeze:
-    """Pulls long tails into (-1, 1) with no branch. It gives NaN for an infinity."""
-
-    center: float
-    width: float
-
-    def __call__(self, values: Flat) -> Flat:
-        apart = values.astype(np.float64) - self.center
-        return apart / (np.abs(apart) + self.width)
-
-
-def fit_grid(cuts: Flat, density: int) -> tuple[Squeeze | None, list[Piece]]:
-    """One piece if that is enough, after a squeeze if that helps, and otherwise several. `cuts` are distinct."""
-    plain = cuts.astype(np.float64)
-    if not 1e-100 < plain[-1] / 2 - plain[0] / 2 < 1e100:
-        return None, fit_pieces(cuts, density)
-    centers = plain[[0, len(cuts) // 2, -1]]
-    widths = np.sort(np.abs(plain - centers[:, None]))[:, len(cuts) // 2, None] * [0.5, 1, 2, 4]
-    squeezes = [Squeeze(float(at), width) for at, own in zip(centers, widths.tolist(), strict=True) for width in own]
-    tries = [(each, Piece.over(each(plain), density)) for each in squeezes if each.width]
-    squeeze, piece = min([(None, Piece.over(plain, density)), *tries], key=lambda tried: tried[1].crowding)
-    if piece.crowding > max(_TOLERATED_CROWDING * len(cuts), _CROWDING_WITHOUT_PIECES):
-        pieces = fit_pieces(cuts, density)
-        if sum(each.crowding for each in pieces) < piece.crowding / 2:
-            return None, pieces
-    return squeeze, [piece]
 
 
 def distinct_cuts(cuts: Flat) -> tuple[Flat, Flat | None]:
