@@ -70,7 +70,9 @@ def _typed(op: Op, stage: str, operands: Sequence[Operand], types: Sequence[pa.D
     spark = Spark.of(SparkSession.getActiveSession())
     engine = Rule(spark, "arrow" if spark.has_arrow_udf else "pandas").engine_for(node.step, sources)
     if engine == "native":
-        return _over(operands, lambda cells: projection.alone(native.expression(node.step, cells, sources), result))
+        return _over(
+            operands, lambda cells: projection.alone(native.expression(node.step, cells, sources, spark), result)
+        )
     worker = Worker(Kernels([node], node.args, [node.slot]).run, types, batch_rows([node]))
     # A Column cannot keep its UDF off the columnar path, where a Vector fails.
     if engine == "arrow" and spark.has_arrow_udf and not (is_vector(result) and spark.reads_udf_input_by_column):

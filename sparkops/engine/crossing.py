@@ -14,7 +14,6 @@ from pyspark.sql import types as T
 from sparkops.engine import pandas_sql, sql, udfs
 from sparkops.engine.bundles import Bundles
 from sparkops.engine.schemas import metadata_of
-from sparkops.engine.versions import Spark
 from sparkops.engine.worker import Worker
 from sparkops.engine.workspace import Workspace
 from sparkops.ops.types import Spec, is_vector, rank
@@ -22,7 +21,7 @@ from sparkops.ops.types import Spec, is_vector, rank
 
 def cross(space: Workspace, engine: str, worker: Worker, given: Sequence[str], results: Sequence[Spec]) -> list[str]:
     """Run `worker` on the `given` SQL references, and return SQL for each result."""
-    by_map = engine == "arrow" and not Spark.of(space.frame.sparkSession).has_arrow_udf
+    by_map = engine == "arrow" and not space.spark.has_arrow_udf
     if by_map and all(_crosses_in_arrow(field.dataType) for field in space.fields):
         return _through_map(space, worker, given, results)
     return through_udf(space, engine, worker, given, results)
@@ -39,7 +38,7 @@ def through_udf(
 ) -> list[str]:
     """Spark neither repeats a `pinned` UDF nor moves a filter past it."""
 
-    spark, types = Spark.of(space.frame.sparkSession), [spec.type for spec in results]
+    spark, types = space.spark, [spec.type for spec in results]
 
     def call(udf: Any, arguments: Sequence[str]) -> Column:
         if spark.reads_udf_input_by_column and (any(map(is_vector, types)) or space.holds_udt()):

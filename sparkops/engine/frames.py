@@ -9,7 +9,6 @@ from sparkops.engine import native, projection
 from sparkops.engine.choice import Phase, phases_of
 from sparkops.engine.crossing import cross
 from sparkops.engine.schemas import metadata_of, schema_of
-from sparkops.engine.versions import Spark
 from sparkops.engine.worker import Worker
 from sparkops.engine.workspace import Workspace
 from sparkops.ops import Vocabulary
@@ -44,7 +43,7 @@ class Run:
         """SQL for each slot."""
         self._unwrapped = dict(self.references)
 
-        phases = phases_of(plan, Spark.of(frame.sparkSession))
+        phases = phases_of(plan, self.space.spark)
         wanted = set(wanted)
         for at, phase in enumerate(phases):
             if phase.engine == "native":
@@ -70,7 +69,8 @@ class Run:
         args = [self.readable(node.args) for node in nodes]
         types = [self.plan.specs[node.slot].type for node in nodes]
         expressions = [
-            native.expression(n.step, cells, self.plan.sources(n)) for n, cells in zip(nodes, args, strict=True)
+            native.expression(n.step, cells, self.plan.sources(n), self.space.spark)
+            for n, cells in zip(nodes, args, strict=True)
         ]
         expressions = projection.within_code_budget(expressions, types, self.ledger)
         for at, node in enumerate(nodes):

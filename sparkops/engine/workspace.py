@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sparkops.engine import sql
+from sparkops.engine.versions import Spark
 from sparkops.ops.types import is_vector
 from sparkops.plan.schema import Path
 
@@ -21,6 +22,7 @@ class Workspace:
 
     def __init__(self, frame: DataFrame) -> None:
         self.frame = frame
+        self.spark = Spark.of(frame.sparkSession)
         self.fields: list[T.StructField] = list(frame.schema.fields)
         """The user's columns, which stay first in `frame`."""
         self.scratch: list[str] = []

@@ -61,8 +61,12 @@ class _Writer:
             return plain
         unfit = self.out_of_range(x, f"{x} < 0")
         if self.op.to == "float32":
-            unfit = f"if(abs({x}) >= double('inf'), {plain}, {unfit})"  # NaN sorts above infinity.
-        elif floating and self.op.handle_invalid == "saturate":
+            # NaN sorts above infinity.
+            return f"if(not abs({x}) {limits[1]} and abs({x}) < double('inf'), {unfit}, {plain})"
+        if self.op.handle_invalid == "error" and self.op.to in ("int8", "int16", "int32"):
+            # Spark's own check is the quickest to pass and slow to fail. For int64 it lets 2**63 through.
+            return f"coalesce(try_{plain}, if({x} is null, null, {unfit}))"
+        if floating and self.op.handle_invalid == "saturate":
             unfit = f"if(isnan({x}), null, {unfit})"
         return f"if(not ({x} {limits[0]} and {x} {limits[1]}), {unfit}, {plain})"
 
@@ -80,49 +84,52 @@ class _Writer:
         return f"if({number} between 0 and {self.op.range[1]}, {number}, null)" if "uint" in self.op.to else number
 
     def from_text(self, x: str) -> str:
+        """Spark's quick reading, then the careful one for what that leaves, then the verdict on the rest."""
         text = trimmed(x)
         if self.op.to == "string":
             return f"nullif({text}, '')"
-        negative = f"startswith({text}, '-')"
+
+        def in_range(number: str) -> str:
+            clamped = self.out_of_range(x, f"startswith({text}, '-')")
+            return f"coalesce({number}, {clamped})" if self.op.handle_invalid == "saturate" else number
+
         if self.op.to == "bool":
             # Spark knows the same words, and differs only in what it trims.
-            quick, careful = f"try_cast({x} as boolean)", f"coalesce(try_cast({text} as boolean), {self.invalid(x)})"
+            quick, careful = f"try_cast({x} as boolean)", f"try_cast({text} as boolean)"
         elif pa.types.is_integer(self.op.target):
-            quick = self.whole(x)
-            whole = self.whole(f"substring_index({text}, '.', 1)")
-            number = f"coalesce({whole}, {self.out_of_range(x, negative)})"
-            careful = f"if({_matches(text, rules.WHOLE_NUMBER)}, {number}, {self.invalid(x)})"
+            quick, whole = self.whole(x), self.whole(f"substring_index({text}, '.', 1)")
+            careful = f"if({_matches(text, rules.WHOLE_NUMBER)}, {in_range(whole)}, null)"
         else:
             # Java also reads "1d", "1f" and "0x1p3". A suffix of our own rules out the first two.
-            suffixed = f"try_cast(concat({x}, 'd') as {self.target})"
-            hexadecimal = f"contains({x}, 'p') or contains({x}, 'P')"
-            finite = f"nanvl({suffixed} % cast('Infinity' as {self.target}), null)"  # It parses only once.
-            quick = f"if({hexadecimal}, null, {finite})"
-            parsed = f"try_cast({text} as {self.target})"
-            number = f"if(abs({parsed}) < double('inf'), {parsed}, {self.out_of_range(x, negative)})"
-            special = f"coalesce({parsed}, cast('nan' as {self.target}))"
+            suffixed = f"concat({x}, 'd')"
+            quick = f"if(contains({x}, 'p') or contains({x}, 'P'), null, {self.finite(suffixed)})"
+            special = f"coalesce(try_cast({text} as {self.target}), {self.target}('nan'))"
             careful = (
-                f"case when {_matches(text, rules.FINITE_NUMBER)} then {number} "
-                f"when {_matches(text, rules.NON_FINITE)} then {special} else {self.invalid(x)} end"
+                f"case when {_matches(text, rules.FINITE_NUMBER)} then {in_range(self.finite(text))} "
+                f"when {_matches(text, rules.NON_FINITE)} then {special} end"
             )
-        return f"coalesce({quick}, if({x} is null or {text} = '', null, {careful}))"
+        verdict = f", if({text} != '', {self.invalid(x)}, null)" if self.op.handle_invalid == "error" else ""
+        return f"coalesce({quick}, {careful}{verdict})"
+
+    def finite(self, text: str) -> str:
+        """Null for an infinity, with the text parsed only once."""
+        return f"nanvl(try_cast({text} as {self.target}) % {self.target}('inf'), null)"
 
     def tensor(self) -> str:
         cell = self.cell
         if self.source == pa.string():
-            return (
-                self.text_tensor()
-                if cell.rank and self.op.to in ("int8", "int16", "int32", "int64")
-                else cell.each(self.from_text)
-            )
+            by_row = cell.rank and not cell.compiles_lambdas and self.op.to in ("int8", "int16", "int32", "int64")
+            return self.text_tensor() if by_row else cell.each(self.from_text)
         if pa.types.is_decimal(self.source):
             return cell.each(self.from_decimal)
         if not cell.rank or is_vector(cell.type) or self.op.to == "bool":
             return cell.each(self.from_number)
         if not (limits := self.limits()):
             return f"cast({cell.sql} as {to_ddl(nest(self.op.target, cell.rank))})"
+        if cell.compiles_lambdas:
+            return cell.each(self.from_number)
 
-        # Casting a whole array is much faster than a lambda for each element.
+        # Three passes over a whole array are much faster than an interpreted lambda for each element.
         def row(values: str) -> str:
             fits = f"array_min({values}) {limits[0]} and array_max({values}) {limits[1]}"
             return f"if({fits}, cast({values} as array<{self.target}>), {sql.each(values, 1, self.from_number)})"

@@ -17,6 +17,7 @@ class Cell:
     type: pa.DataType
     subject: str
     """How a message about it begins."""
+    compiles_lambdas: bool = False
 
     @property
     def element(self) -> pa.DataType:
