@@ -43,8 +43,8 @@ class Rule:
             return False  # The tables would take longer to plan than to use.
         if self.bucketizes > _MOST_NATIVE_BUCKETIZES[self.transport]:
             return False  # One row's code and tables outgrow the CPU's caches, where a kernel takes a column at a time.
-        # An interpreted lambda for each element is slower than Arrow, though faster than pandas.
-        return not rank(source.type) or self.spark.compiles_lambdas or self.transport == "pandas"
+        # An interpreted lambda with more than two comparisons for each element is slower than the crossing.
+        return not rank(source.type) or self.spark.compiles_lambdas or len(op.boundaries) <= 3
 
     def engine_for(self, step: Step, sources: Sequence[Spec]) -> str:
         supported = native.supports(step.op, sources)

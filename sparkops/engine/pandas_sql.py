@@ -10,7 +10,7 @@ from pyspark.sql import types as T
 
 from sparkops.engine import sql
 from sparkops.engine.wire import NAN_MARK, NULL_MARK, is_marked
-from sparkops.ops.types import VECTOR, element, is_vector, rank, to_ddl
+from sparkops.ops.types import VECTOR, element, is_vector, rank
 
 
 def encode(cell: str, dtype: pa.DataType) -> list[str]:
@@ -37,22 +37,11 @@ def encode(cell: str, dtype: pa.DataType) -> list[str]:
 
 def decode(wire: Iterator[str], dtype: pa.DataType) -> str:
     """A Vector comes out as JSON, for `as_vector`."""
-    if is_vector(dtype):
-        fields = {field.name: decode(wire, field.type) for field in VECTOR}
-        struct = "named_struct(" + ", ".join(f"'{name}', {value}" for name, value in fields.items()) + ")"
-        return f"if({fields['type']} is null, null, to_json(named_struct('v', {struct})))"
-    values = next(wire)
-    if not is_marked(dtype):
-        return values
-    marks, leaf = next(wire), element(dtype)
-    nan = f" when {NAN_MARK}Y then cast('nan' as {to_ddl(leaf)})" if pa.types.is_floating(leaf) else ""
-
-    def restored(value: str, mark: str, depth: int) -> str:
-        if not depth:
-            return f"case {mark} when {NULL_MARK}Y then null{nan} else {value} end"
-        return f"zip_with({value}, {mark}, {sql.function(lambda v, m: restored(v, m, depth - 1), 2)})"
-
-    return f"if({marks} is null, {values}, {restored(values, marks, rank(dtype))})"
+    if not is_vector(dtype):
+        return next(wire)
+    fields = {field.name: next(wire) for field in VECTOR}
+    struct = "named_struct(" + ", ".join(f"'{name}', {value}" for name, value in fields.items()) + ")"
+    return f"if({fields['type']} is null, null, to_json(named_struct('v', {struct})))"
 
 
 def as_vector(json: Column) -> Column:

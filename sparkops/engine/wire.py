@@ -1,17 +1,19 @@
 """The executor's half of getting columns through pandas unharmed. `engine/pandas_sql.py` is the driver's.
 
-pandas turns an integer column with a null into floats, and cannot tell NaN from null. So integers and floats travel
-beside *marks* of the same shape, which say where the nulls and NaNs are, and an integer null travels as 0. A cell that
-needs no marks has null in their place. A Vector travels as its four fields.
+On the way in, pandas turns an integer column with a null into floats, and cannot tell NaN from null. So integers and
+floats travel beside *marks* of the same shape, which say where the nulls and NaNs are, and an integer null travels as
+0. A cell that needs no marks has null in their place. A nested array travels as its flat elements and the lengths at
+each depth, -1 for null. That makes fewer objects, and Spark 3.5 crashes the worker on a batch of nested arrays that are
+all null or empty.
 
-On the way in, a nested array travels as its flat elements and the lengths at each depth, -1 for null. That makes
-fewer objects, and Spark 3.5 crashes the worker on a batch of nested arrays that are all null or empty.
+On the way out, pandas only wraps the Arrow arrays, so nothing is lost. Both ways, a Vector travels as its four fields.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from sparkops.ops.buffers import missing, nulls, raw, single, wrap
@@ -27,9 +29,7 @@ def is_marked(dtype: pa.DataType) -> bool:
 
 def wire_types(dtype: pa.DataType) -> list[pa.DataType]:
     """On the way out."""
-    if is_vector(dtype):
-        return [part for field in VECTOR for part in wire_types(field.type)]
-    return [dtype, nest(pa.int8(), rank(dtype))] if is_marked(dtype) else [dtype]
+    return [field.type for field in VECTOR] if is_vector(dtype) else [dtype]
 
 
 def _from_series(series: Any, dtype: pa.DataType) -> pa.Array:
@@ -49,7 +49,7 @@ def decode(wire: Iterator[Any], dtype: pa.DataType) -> pa.Array:
     cells = _from_series(next(wire), dtype)
     if not is_marked(dtype):
         return cells
-    marks = _from_series(next(wire), wire_types(dtype)[1])
+    marks = _from_series(next(wire), nest(pa.int8(), rank(dtype)))
     axes, values = unpack(cells)
     null, numbers = missing(values), raw(values)
     if marks.null_count < len(marks):
@@ -61,20 +61,20 @@ def decode(wire: Iterator[Any], dtype: pa.DataType) -> pa.Array:
     return pack(axes, wrap(numbers, null))
 
 
-def encode(cells: pa.Array) -> list[Any]:
-    """One column as pandas Series."""
-    if is_vector(cells.type):
-        return [series for field in cells.flatten() for series in encode(field)]
-    if not is_marked(cells.type):
-        return [_to_series(cells)]
-    axes, values = unpack(cells)
-    absent = missing(values)
-    marks = pack(axes, wrap(absent * np.int8(NAN_MARK) - nulls(values) * np.int8(NAN_MARK - NULL_MARK)))
-    marks = marks.take(wrap(np.arange(len(cells)), ~merged(axes, len(cells)).any(absent)))
-    return [_to_series(pack(axes, values.fill_null(0))), _to_series(marks)]
+class _Finished(pd.Series):
+    def apply(self, *_: Any, **__: Any) -> "_Finished":
+        """PySpark would rebuild each array element by element, which takes longer than all else in the crossing."""
+        return self
 
 
-def _to_series(cells: pa.Array) -> Any:
-    import pandas as pd
+class _Results(pd.DataFrame):
+    _constructor_sliced = _Finished
 
-    return cells.to_pandas() if rank(cells.type) else pd.Series(pd.arrays.ArrowExtensionArray(cells))
+    @property
+    def _constructor(self) -> type["_Results"]:
+        return _Results
+
+
+def encode(columns: Sequence[pa.Array]) -> pd.DataFrame:
+    parts = [part for cells in columns for part in (cells.flatten() if is_vector(cells.type) else [cells])]
+    return _Results({f"c{at}": pd.arrays.ArrowExtensionArray(part) for at, part in enumerate(parts)})

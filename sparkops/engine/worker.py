@@ -35,12 +35,9 @@ class Worker:
             yield pa.StructArray.from_arrays(columns, [f"c{at}" for at in range(len(columns))])
 
     def in_pandas_udf(self, batches: Iterable[Any]) -> Iterator[Any]:
-        import pandas as pd
-
         wires = (iter(_as_tuple(batch)) for batch in batches)
         for columns in self.results([wire.decode(series, dtype) for dtype in self.types] for series in wires):
-            encoded = [series for column in columns for series in wire.encode(column)]
-            yield pd.DataFrame({f"c{at}": series for at, series in enumerate(encoded)})
+            yield wire.encode(columns)
 
     def in_map(
         self, batches: Iterable[pa.RecordBatch], given: Sequence[int], passed: Sequence[int]

@@ -16,6 +16,8 @@ from sparkops.ops.grid import distinct_cuts
 from sparkops.ops.types import to_ddl
 
 _MOST_WITHOUT_TABLES = 12
+# The interpreter pays for every node alike, and a lookup has as many as eight levels of a tree.
+_MOST_WITHOUT_TABLES_INTERPRETED = 255
 _MOST_IN_TREE = 24
 _MOST_SPIKES = 4
 
@@ -80,7 +82,8 @@ def bucketize(op: Bucketize, cell: Cell) -> str:
     def among(x: str, chosen: Flat) -> str:
         return _tree(below(x, chosen), counts[chosen].tolist(), _unless_missing(op, cell, x, str(len(given))))
 
-    if len(cuts) <= _MOST_WITHOUT_TABLES:
+    interpreted = cell.rank and not cell.compiles_lambdas
+    if len(cuts) <= (_MOST_WITHOUT_TABLES_INTERPRETED if interpreted else _MOST_WITHOUT_TABLES):
         return cell.each(lambda x: among(x, np.arange(len(cuts))))
     if pa.types.is_decimal(wide) or not (pieces := lookup.pieces(cuts, counts)):
         return cell.each(lambda x: _unless_missing(op, cell, x, _search(x, given, ddl)))
