@@ -15,7 +15,7 @@ from sparkops.ops.buffers import Flat
 from sparkops.ops.grid import distinct_cuts
 from sparkops.ops.types import to_ddl
 
-_MOST_WITHOUT_TABLES = 12
+_MOST_WITHOUT_TABLES = 7
 # The interpreter pays for every node alike, and a lookup has as many as eight levels of a tree.
 _MOST_WITHOUT_TABLES_INTERPRETED = 255
 _MOST_IN_TREE = 24
