@@ -91,11 +91,6 @@ def flat(tensor: str, depth: int) -> str:
     return tensor
 
 
-def indices(count: str) -> str:
-    """0, 1, ... below `count`."""
-    return f"if({count} > 0, sequence(0, {count} - 1), cast(array() as array<int>))"
-
-
 def fail(before: str, value: str | None = None, after: str = "") -> str:
     return f"raise_error({f'concat({text(before)}, {value}, {text(after)})' if value else text(before + after)})"
 

@@ -49,7 +49,7 @@ def any_reduce(op: AnyReduce, cell: Cell) -> str:
             return sql.let(sql.each(slices, 1, lambda each: f"get({each}, {at})"), lambda row: merged(row, axis + 1))
 
         longest = f"aggregate({slices}, 0, {sql.function(lambda most, each: f'greatest({most}, size({each}))', 2)})"
-        return sql.each(sql.let(longest, sql.indices), 1, at_position)
+        return f"transform(array_repeat(false, {longest}), {sql.function(lambda _, at: at_position(at), 2)})"
 
     first = min(reduced)
     tensor = f"{cell.sql}.values" if is_vector(cell.type) else cell.sql
