@@ -9,7 +9,7 @@ import numpy
 import pyarrow
 from pyspark.sql import SparkSession
 
-from benchmarks import bucketize, cast, criteo, reductions, scaling, serving, watch
+from benchmarks import bucketize, cast, criteo, job, reductions, scaling, serving, watch
 from benchmarks.harness import Bench
 
 SECTIONS = {
@@ -22,6 +22,7 @@ SECTIONS = {
     "scaling": scaling.run,
     "watch": watch.run,
     "criteo": criteo.run,
+    "job": job.run,
     "serving": serving.run,
 }
 

@@ -13,10 +13,13 @@ os.environ["PYTHONPATH"] = str(ROOT)
 
 
 def pytest_addoption(parser):
+    parser.addoption("--hive", action="store_true", help="run with Hive's catalog")
     parser.addoption("--connect", action="store_true", help="run on a local Spark Connect server")
 
 
 def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--hive"):
+        items[:] = [item for item in items if not item.get_closest_marker("hive")]
     if config.getoption("--connect"):
         chosen = [item for item in items if not {"classic", "process"} & {mark.name for mark in item.iter_markers()}]
         items[:] = [item for item in chosen if "spark" in item.fixturenames]
@@ -37,6 +40,12 @@ def spark(request, tmp_path_factory):
         "spark.local.dir": str(tmp_path_factory.mktemp("spark")),
         "spark.driver.memory": "2g",
     }
+    if request.config.getoption("--hive"):
+        home = tmp_path_factory.mktemp("hive")
+        settings["spark.sql.catalogImplementation"] = "hive"
+        settings["spark.hadoop.javax.jdo.option.ConnectionURL"] = "jdbc:derby:memory:metastore;create=true"
+        settings["spark.hadoop.hive.exec.scratchdir"] = str(home / "scratch")
+    settings["spark.driver.extraJavaOptions"] += f" -Dderby.stream.error.file={os.devnull}"
     master = "local[2,2]"  # A task may fail once.
     builder = SparkSession.builder.config(map=settings)
     if request.config.getoption("--connect"):
@@ -46,6 +55,13 @@ def spark(request, tmp_path_factory):
     session = builder.getOrCreate()
     yield session
     session.stop()
+
+
+@pytest.fixture
+def job(spark, tmp_path, capsys):
+    from tests.jobs import Job
+
+    return Job(spark, tmp_path, capsys)
 
 
 @pytest.fixture(params=["native", "arrow", "pandas"])

@@ -36,7 +36,7 @@ def column(frame, name="y"):
 
 @contextlib.contextmanager
 def setting(spark, key, value):
-    spark.conf.set(key, str(value).lower())
+    spark.conf.set(key, value)
     try:
         yield
     finally:

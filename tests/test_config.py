@@ -44,10 +44,9 @@ def refusal(tmp_path, monkeypatch, capsys):
         ("input: {path: a}", "output needs either a path or a table"),
         ("input: {path: a, format: parqet}", 'Did you mean "parquet"?'),
         (ENDS + "tensorboard: {log_dir: runs, watch: [a], aggregates: [meen]}", 'Did you mean "mean"?'),
-        (ENDS + "tensorboard: {log_dir: job.yaml/runs, watch: [a]}", "cannot be written to"),
         (ENDS + "model: {load: nowhere}", "holds no model.json"),
         (ENDS + "model: {save: m}\nstages: [{op: group_any_reduce, input_col: a, output_col: b}]", "cannot be part of"),
-        (ENDS + "model: {save: out/model}", 'The output "out" contains the model'),
+        ("input: {path: a}\noutput: {path: b, options: {partitionOverwriteMode: dinamic}}", "static or dynamic"),
         ("input: [", "is not valid YAML"),
         ("", "is empty"),
         ("input: !!python/object/apply:os.getcwd []", "is not allowed"),
@@ -59,19 +58,6 @@ def refusal(tmp_path, monkeypatch, capsys):
 )
 def test_a_mistake_gets_its_place(refusal, text, message):
     assert message in refusal(text)
-
-
-@pytest.mark.parametrize("output", ["data/in.csv", "data", "./data/../data/", "link", "file://{}/data"])
-def test_an_output_over_the_input_is_refused(refusal, tmp_path, output):
-    (tmp_path / "data").mkdir()
-    (tmp_path / "link").symlink_to("data")
-    assert "is, or contains, the input" in refusal(ENDS, "--output", output.format(tmp_path), "--overwrite")
-
-
-def test_an_existing_output_is_kept(refusal, tmp_path):
-    (tmp_path / ".out.sparkops-old").mkdir()  # As a job leaves it when killed between its two renames.
-    assert "already exists. Pass --overwrite" in refusal(ENDS)
-    assert (tmp_path / "out").is_dir()
 
 
 def test_yaml_does_not_guess(tmp_path):

@@ -44,7 +44,7 @@ def test_imports_point_one_way():
             assert package != "sparkops" or not rest or LEVELS[rest[0]] <= level, (file, rest)
 
 
-def test_only_the_accumulator_path_reaches_past_dataframes():
+def test_only_a_few_files_reach_past_dataframes():
     forbidden = {"sparkContext", "rdd", "_jvm", "_jdf", "_jsparkSession", "cache", "persist", "conf", "toPandas"}
     reaching = {
         file.name
@@ -52,7 +52,7 @@ def test_only_the_accumulator_path_reaches_past_dataframes():
         for node in ast.walk(ast.parse(file.read_text("utf-8")))
         if isinstance(node, ast.Attribute) and node.attr in forbidden and getattr(node.value, "id", "") != "functools"
     }
-    assert reaching == {"logger.py", "watches.py"}
+    assert reaching == {"logger.py", "watches.py", "workarounds.py", "session.py"}
 
 
 def public_signatures():

@@ -1,11 +1,12 @@
 """Writing Spark SQL expressions as text.
 
 One parsed string costs one call into the JVM, where the same expression built from Columns costs hundreds.
-Users' text reaches SQL only through `text` and `name`.
+Users' text reaches SQL only through `text`, `quoted` and `name`.
 """
 
 import contextvars
 import math
+import re
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any
@@ -24,9 +25,9 @@ def name(*path: str) -> str:
     return ".".join("`" + part.replace("`", "``") + "`" for part in path)
 
 
-def parses_safely(quoted: str) -> bool:
+def parses_safely(names: str) -> bool:
     """Spark substitutes `${...}` before it parses, even between backticks."""
-    return "${" not in quoted
+    return "${" not in names
 
 
 def text(value: str) -> str:
@@ -34,6 +35,11 @@ def text(value: str) -> str:
     if value.isascii() and value.isprintable() and not set(value) & set("'\\$"):
         return f"'{value}'"
     return f"cast(X'{value.encode().hex()}' as string)"
+
+
+def quoted(value: str) -> str:
+    """A string literal for DDL, which takes no expression."""
+    return "'" + re.sub(r"['\\$]", lambda found: f"\\u{ord(found[0]):04x}", value) + "'"
 
 
 def double(value: float) -> str:

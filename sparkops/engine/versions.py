@@ -18,6 +18,15 @@ class Spark:
         return cls(tuple(int(part) for part in version.split(".")[:2]))
 
     @property
+    def validates_utf8(self) -> bool:
+        return self.version >= (4, 0)
+
+    @property
+    def keeps_json_digits(self) -> bool:
+        """Whether a JSON fraction that is read as text is the file's own, rather than a double's digits."""
+        return self.version >= (4, 0)
+
+    @property
     def has_arrow_udf(self) -> bool:
         return self.version >= (4, 1) and hasattr(F, "arrow_udf")
 

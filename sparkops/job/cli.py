@@ -1,7 +1,6 @@
 """The command line."""
 
 import argparse
-import contextlib
 import dataclasses
 import sys
 import traceback
@@ -44,24 +43,19 @@ def _run(arguments: argparse.Namespace) -> None:
     # Imported here, so that `inspect` works where pyspark is not installed.
     from sparkops.job import demo
     from sparkops.job.config import Overrides, load_config
-    from sparkops.job.paths import check_paths
-    from sparkops.job.run import progress, run
+    from sparkops.job.reading import settings_for
+    from sparkops.job.run import check_model, progress, run
     from sparkops.job.session import session
     from sparkops.job.stages import in_config_words
-    from sparkops.job.writing import check_output
-    from sparkops.tensorboard import ScalarLogger
 
     is_demo = arguments.command == "demo"
     given = {field.name: getattr(arguments, field.name) for field in dataclasses.fields(Overrides) if not is_demo}
     config = load_config(demo.prepare() if is_demo else arguments.config, Overrides(**given))
-    check_paths(config)
-    check_output(config.output)
-    with contextlib.ExitStack() as stack:
-        logger = stack.enter_context(ScalarLogger(config.logging.log_dir)) if config.logging else None
-        progress("Starting Spark")
-        spark = stack.enter_context(session(arguments.master, arguments.remote, arguments.verbose))
+    check_model(config)
+    progress("Starting Spark")
+    with session(arguments.master, arguments.remote, arguments.verbose, settings_for(config.input)) as spark:
         try:
-            summary = run(spark, config, logger)
+            summary = run(spark, config)
         except Exception as error:
             raise ValueError(in_config_words(in_brief(error))) from error
         if is_demo:

@@ -14,6 +14,7 @@ from sparkops.tensorboard.totals import AGGREGATES
 
 _FORMATS = ("csv", "json", "jsonl", "parquet", "orc", "delta")
 _EXTENSION = re.compile(r"\.(csv|tsv|json|jsonl|ndjson|parquet|orc)(\.(gz|bz2|zst))?/?$", re.IGNORECASE)
+OVERWRITE_MODE = "partitionoverwritemode"
 _SAME_FORMAT = {"tsv": "csv", "jsonl": "json", "ndjson": "json"}
 
 
@@ -42,9 +43,19 @@ class Place:
     schema: str | None = None
     mode: str = "error"
     partition_by: Sequence[str] = ()
+    names_format: bool = False
+    """Whether the config or the path's extension gives the format."""
 
     def __str__(self) -> str:
         return self.path or f"table {self.table}"
+
+    def is_on(self, option: str) -> bool:
+        return self.options.get(option, "").lower() == "true"
+
+    @property
+    def encoding(self) -> str:
+        """In lower case, without hyphens."""
+        return re.sub("[-_]", "", self.options.get("encoding") or self.options.get("charset") or "utf8").lower()
 
 
 @dataclass(frozen=True)
@@ -92,12 +103,15 @@ def _place(root: Node, name: str, override: str | None, own_keys: Sequence[str],
         if "options" in entries
         else {}
     )
+    if options.get(OVERWRITE_MODE, "static").lower() not in ("static", "dynamic"):
+        raise entries["options"].error("partitionOverwriteMode must be static or dynamic.")
     if extension == "tsv" and "delimiter" not in options:
         options.setdefault("sep", "\t")
     mode = _choice(entries["mode"], "mode", ("error", "overwrite", "append")) if "mode" in entries else "error"
     partition_by = entries["partition_by"].texts() if "partition_by" in entries else []
     kind = _SAME_FORMAT.get(kind or "", kind)
-    return Place(path, table, kind, options, _text(entries, "schema"), "overwrite" if overwrite else mode, partition_by)
+    mode, is_named = "overwrite" if overwrite else mode, "format" in entries or bool(extension)
+    return Place(path, table, kind, options, _text(entries, "schema"), mode, partition_by, is_named)
 
 
 def _logging(root: Node, overrides: Overrides) -> Logging | None:

@@ -5,34 +5,36 @@ import shlex
 import sys
 import threading
 import time
-from collections.abc import Iterator
 
 from pyspark.sql import Column, DataFrame, Observation, SparkSession
 from pyspark.sql import functions as F
 
-from sparkops.job import reading
-from sparkops.job.config import Config, Place
+from sparkops.engine.schemas import schema_of
+from sparkops.job import numbers, overlap
+from sparkops.job.config import Config
 from sparkops.job.failures import in_brief
-from sparkops.job.paths import check_inputs_survive
-from sparkops.job.stages import parsing_text
-from sparkops.job.writing import check_output, write
+from sparkops.job.locations import Resolver
+from sparkops.job.reading import Input, open_input
+from sparkops.job.writing import Output, open_output
 from sparkops.ml import ExportedModel, FeaturePipeline, FeaturePipelineModel, export
 from sparkops.ml.fitting import Fitting
+from sparkops.ml.stage import Stage
+from sparkops.plan.model_file import check_destination, read_model
 from sparkops.tensorboard import ScalarLogger
 
 _METRIC_PATIENCE = 10
 
 
-class _Count:
-    """A number from the job's own scan."""
+class _Counts:
+    """Numbers from the job's own scan."""
 
-    def __init__(self, frame: DataFrame, count: Column) -> None:
+    def __init__(self, frame: DataFrame, counts: dict[str, Column]) -> None:
         self._observation = Observation()
-        self.frame = frame.observe(self._observation, count.alias("count"))
+        self.frame = frame.observe(self._observation, *(count.alias(name) for name, count in counts.items()))
 
-    def get(self) -> int | None:
-        """None where a data source does not report metrics: `Observation.get` would then wait for ever."""
-        found = {}
+    def get(self) -> dict[str, int]:
+        """Empty where a data source does not report metrics: `Observation.get` would then wait for ever."""
+        found: dict[str, int] = {}
 
         def wait() -> None:
             with contextlib.suppress(Exception):
@@ -41,34 +43,50 @@ class _Count:
         waiter = threading.Thread(target=wait, daemon=True)
         waiter.start()
         waiter.join(_METRIC_PATIENCE)
-        return found.get("count")
+        return found
 
 
 def progress(message: str) -> None:
     print(f"{time.strftime('%H:%M:%S')} {message}", file=sys.stderr, flush=True)
 
 
-def run(spark: SparkSession, config: Config, logger: ScalarLogger | None) -> list[str]:
+def check_model(config: Config) -> None:
+    """Python reads and writes the model, so this need not wait for Spark."""
+    if config.save_model:
+        check_destination(config.save_model, config.overwrite_model)
+    if config.load_model:
+        read_model(config.load_model)
+
+
+def run(spark: SparkSession, config: Config) -> list[str]:
     """Returns the lines of the summary."""
-    check_output(config.output, spark)
-    progress(f"Reading {config.input}")
-    with _explained(spark, config.input, None):
-        frame = reading.read(spark, config.input)
-    check_inputs_survive(config, frame.inputFiles())
-    with _explained(spark, config.input, frame):
-        return _process(frame, config, logger)
+    output, resolver = open_output(spark, config), Resolver(spark, config.input.options)
+    overlap.check_paths(config, resolver, output.location)
+    output.prepare()
+    with ScalarLogger(config.logging.log_dir) if config.logging else contextlib.nullcontext() as logger:
+        progress(f"Reading {config.input}")
+        source = open_input(config.input, resolver, overlap.besides_rows(config, resolver))
+        overlap.check_files(config, resolver, output.location, source.files)
+        stages, parsed = list(config.stages), list[numbers.Parsed]()
+        try:
+            frame = source.read()
+            if config.input.format in ("csv", "json"):
+                stages, parsed = numbers.with_casts(stages, schema_of(frame.schema))
+            return _process(config, source, frame, stages, output, logger)
+        except Exception as error:
+            parsed = numbers.casts_in(read_model(config.load_model)) if config.load_model else parsed
+            message = numbers.reworded(in_brief(error), parsed, config.input, bool(config.load_model))
+            raise ValueError(source.explain(error) or message) from error
 
 
-def _process(frame: DataFrame, config: Config, logger: ScalarLogger | None) -> list[str]:
-    stages, empty_rows, lines = config.stages, None, []
-    is_csv = config.input.format == "csv"
-    if is_csv:
-        stages = parsing_text(stages, [name for name, dtype in frame.dtypes if dtype == "string"])
-    empty = reading.is_empty_row(frame) if is_csv and len(frame.columns) > 1 else None
-    training = frame if empty is None else frame.where(~empty)
-    if empty is not None:
-        empty_rows = _Count(frame, F.count_if(empty))
-        frame = empty_rows.frame.where(~empty)
+def _process(
+    config: Config, source: Input, frame: DataFrame, stages: list[Stage], output: Output, logger: ScalarLogger | None
+) -> list[str]:
+    training, skipped, lines = frame, None, []
+    if skips := source.rows_to_skip():
+        is_kept = ~F.array_contains(F.array(*skips.values()), True)
+        skipped = _Counts(frame, {reason: F.count_if(test) for reason, test in skips.items()})
+        training, frame = frame.where(is_kept), skipped.frame.where(is_kept)
 
     if fits := any(isinstance(stage, Fitting) for stage in stages):
         progress("Fitting")
@@ -80,12 +98,13 @@ def _process(frame: DataFrame, config: Config, logger: ScalarLogger | None) -> l
         lines += [str(model.summary()), ""]
 
     progress(f"Writing {config.output}")
-    rows = _Count(result, F.count(F.lit(1)))
-    write(rows.frame, config.output)
-    written = rows.get()
+    rows = _Counts(result, {"rows": F.count(F.lit(1))})
+    output.write(rows.frame)
+    written = rows.get().get("rows")
     lines.append(f"Wrote {'the' if written is None else f'{written:,}'} rows to {config.output}")
-    if empty_rows and (skipped := empty_rows.get()):
-        lines.append(f"Skipped {skipped:,} rows with no value in any column")
+    lines += (
+        f"Skipped {count:,} rows {reason}" for reason, count in (skipped.get() if skipped else {}).items() if count
+    )
     if config.save_model:
         export(model, config.save_model, schema=training.schema, overwrite=config.overwrite_model)
         lines.append(f"Saved the model to {config.save_model}")
@@ -93,22 +112,3 @@ def _process(frame: DataFrame, config: Config, logger: ScalarLogger | None) -> l
         logger.flush(config.logging.step)
         lines.append(f"See the curves with: tensorboard --logdir {shlex.quote(config.logging.log_dir)}")
     return lines
-
-
-@contextlib.contextmanager
-def _explained(spark: SparkSession, source: Place, frame: DataFrame | None) -> Iterator[None]:
-    """Add to a failure what only the input can tell: where a malformed row is, and which columns were found."""
-    try:
-        yield
-    except Exception as error:
-        text, message = str(error), None
-        if source.format in ("csv", "json") and ("MALFORMED" in text or "Malformed" in text or "INVALID_JSON" in text):
-            message = reading.first_malformed(spark, source, frame.schema if frame else None)
-        misshapen = message or "does not exist" in text or "CSV header" in text
-        if frame and source.format == "csv" and misshapen:
-            message = (
-                f"{message or in_brief(error).partition(' The columns are')[0]}\n{reading.csv_advice(frame.columns)}"
-            )
-        if message is None:
-            raise
-        raise ValueError(message) from error

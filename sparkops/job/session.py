@@ -5,10 +5,19 @@ import logging
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib import resources
 
 from pyspark.sql import SparkSession
+
+from sparkops.engine.workarounds import JVM_ERRORS, cloned_session
+
+
+def setting(spark: SparkSession, key: str) -> str | None:
+    try:
+        return spark.conf.get(key)
+    except JVM_ERRORS:  # It is not set, or is one of the many that Databricks serverless does not show.
+        return None
 
 
 def _prepare_local_launch(verbose: bool) -> None:
@@ -23,11 +32,22 @@ def _prepare_local_launch(verbose: bool) -> None:
 
 
 @contextlib.contextmanager
-def session(master: str | None, remote: str | None, verbose: bool) -> Iterator[SparkSession]:
-    """A session that is already active is used as it is. Otherwise the job starts its own, and stops it."""
-    if active := SparkSession.getActiveSession():
-        yield active
-        return
+def session(master: str | None, remote: str | None, verbose: bool, switch_on: Sequence[str]) -> Iterator[SparkSession]:
+    """The job starts a session and stops it, unless one is active.
+
+    `switch_on` are settings that this job needs, where its Spark has them. An active session is cloned to take them.
+    """
+    active = SparkSession.getActiveSession()
+    with contextlib.nullcontext(active) if active else _own_session(master, remote, verbose) as spark:
+        lacking = [key for key in switch_on if setting(spark, key) == "false"]
+        with cloned_session(spark, ", ".join(lacking)) if active and lacking else contextlib.nullcontext(spark) as ours:
+            for key in lacking:
+                ours.conf.set(key, "true")
+            yield ours
+
+
+@contextlib.contextmanager
+def _own_session(master: str | None, remote: str | None, verbose: bool) -> Iterator[SparkSession]:
     remote = remote or os.environ.get("SPARK_REMOTE")
     submitted = "PYSPARK_GATEWAY_PORT" in os.environ
     if not submitted and not (remote or "").startswith("sc://"):

@@ -1,13 +1,12 @@
 """Stages from a config. Every stage in `sparkops.ml` is an op here, with its Params in snake_case."""
 
 import re
-from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sparkops import ml
 from sparkops.job.yaml_nodes import Node
 from sparkops.ml.fitting import Fitted
-from sparkops.ml.stage import PerColumn, Stage
+from sparkops.ml.stage import Stage
 from sparkops.ops.errors import listing, nearest
 
 
@@ -53,23 +52,3 @@ def stage_from(node: Node) -> Stage:
     except ValueError as error:
         raise node.error(in_config_words(str(error))) from None
     return stage
-
-
-def _needs_numbers(stage: Stage) -> bool:
-    if isinstance(stage, ml.Impute):
-        return stage._strategy() in ("mean", "median")
-    return isinstance(stage, ml.Bucketize | ml.Discretize | ml.Scale)
-
-
-def parsing_text(stages: Sequence[Stage], text_columns: Iterable[str]) -> list[Stage]:
-    """CSV has only text. Give a stage that needs numbers a strict Cast into its own output column to read instead."""
-    text, result = {name.lower() for name in text_columns}, list[Stage]()
-    for stage in stages:
-        columns = stage._columns() if isinstance(stage, PerColumn) else []
-        parsed = [pair for pair in columns if pair[0].lower() in text and _needs_numbers(stage)]
-        if parsed:
-            result.append(ml.Cast(inputCols=[a for a, _ in parsed], outputCols=[b for _, b in parsed], to="float64"))
-            stage = stage.copy().setParams(inputCol=None, inputCols=[b if (a, b) in parsed else a for a, b in columns])
-        result.append(stage)
-        text -= {output.lower() for _, output in columns}
-    return result

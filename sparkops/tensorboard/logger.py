@@ -9,6 +9,7 @@ from typing import Any, Self
 from pyspark.sql import DataFrame, SparkSession
 
 from sparkops.engine.schemas import schema_of
+from sparkops.engine.workarounds import is_connect
 from sparkops.engine.workspace import Workspace
 from sparkops.ops.errors import ColumnError, listing, one_of
 from sparkops.ops.types import require_numbers
@@ -22,10 +23,6 @@ from sparkops.tensorboard.totals import AGGREGATES, Totals, Watched
 from sparkops.tensorboard.watches import AccumulatedWatch, Incomplete, ObservedWatch, Watch
 
 Values = dict[str, float | Histogram]
-
-
-def _is_connect(spark: SparkSession) -> bool:
-    return ".connect" in type(spark).__module__
 
 
 def _watched(
@@ -87,7 +84,7 @@ class ScalarLogger:
         watched, spark = _watched("watch", df, columns, aggregates, var_type), df.sparkSession
         with self._lock:
             self._require_open()
-            watch = ObservedWatch(watched) if _is_connect(spark) else AccumulatedWatch(watched, self._inbox(spark))
+            watch = ObservedWatch(watched) if is_connect(spark) else AccumulatedWatch(watched, self._inbox(spark))
             result = watch.attach(df)
             self._watches.append(watch)
         return result
@@ -114,7 +111,7 @@ class ScalarLogger:
     def recorder(self) -> Recorder:
         """An object with `scalar` and `visualize`, for the user's own code on the executors."""
         spark = SparkSession.active()
-        if _is_connect(spark):
+        if is_connect(spark):
             raise RuntimeError(
                 "A recorder needs accumulators, which Spark Connect does not have. "
                 "Return the values as a column, and log them with summarize or scalar."

@@ -1,0 +1,121 @@
+"""What Spark has no public API for. Everything here needs a classic session, unless it says otherwise."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from py4j.protocol import Py4JError
+from pyspark.errors import PySparkException
+from pyspark.sql import SparkSession
+from pyspark.sql import types as T
+
+JVM_ERRORS = (Py4JError, PySparkException)
+
+
+def is_connect(spark: SparkSession) -> bool:
+    return ".connect" in type(spark).__module__
+
+
+@contextlib.contextmanager
+def cloned_session(spark: Any, needed: str) -> Iterator[SparkSession]:
+    """A session with the same settings and views, whose settings can change without touching the user's.
+
+    `newSession` forgets both. Connect can clone from Spark 4.1. `needed` names the settings, for the error.
+    """
+    if is_connect(spark):
+        if not hasattr(spark, "cloneSession"):
+            raise ValueError(f"This Spark Connect client cannot clone its session. Set {needed} to true in it.")
+        clone = spark.cloneSession()
+        with contextlib.closing(clone.client):  # `stop` would stop a local server.
+            yield clone
+        return
+    try:
+        yield SparkSession(spark.sparkContext, spark._jsparkSession.cloneSession())
+    finally:
+        SparkSession(spark.sparkContext, spark._jsparkSession)  # Makes it the JVM's active session again.
+        spark._jsparkSession.sessionState().catalog().invalidateAllCachedTables()  # The clone may have written one.
+
+
+class Hadoop:
+    """Spark's own view of the file systems. PySpark cannot resolve, list, rename or delete a path."""
+
+    def __init__(self, spark: Any, options: dict[str, str]) -> None:
+        """`options` are a reader's or writer's, which may hold a file system's credentials."""
+        self._path = spark._jvm.org.apache.hadoop.fs.Path
+        self._settings = spark._jsparkSession.sessionState().newHadoopConf()
+        for key, value in options.items():
+            self._settings.set(key, value)
+
+    def path(self, text: str) -> Any:
+        return self._path(text)
+
+    def call(self, method: str, text: str, *arguments: Any) -> Any:
+        """Call a method of the `FileSystem` that holds the path, with the path as its first argument."""
+        path = self._path(text)
+        return getattr(path.getFileSystem(self._settings), method)(path, *arguments)
+
+
+class SessionCatalog:
+    """The definitions of the tables in one database of `spark_catalog`.
+
+    SQL cannot copy a table with its properties, or change its columns, or make a managed table over existing files.
+    `DESCRIBE` percent-encodes a location in some versions and not in others.
+    """
+
+    def __init__(self, spark: Any, database: str) -> None:
+        self._spark, self._jvm, self._database = spark, spark._jvm, database
+        self._catalog = spark._jsparkSession.sessionState().catalog()
+
+    def location(self, table: str) -> str:
+        """Where the table's files are, or where they would be if it were created."""
+        name = self._identifier(table)
+        exists = self._catalog.tableExists(name)
+        return self._text(self._definition(table).location() if exists else self._catalog.defaultTablePath(name))
+
+    def partition_locations(self, table: str) -> list[str]:
+        partitions = self._catalog.listPartitions(self._identifier(table), self._jvm.scala.Option.empty()).iterator()
+        found = []
+        while partitions.hasNext():
+            found.append(self._text(partitions.next().location()))
+        return found
+
+    def copy(self, source: str, name: str, location: str, *, managed: bool, schema: T.StructType | None = None) -> None:
+        """Define a table like `source`. No file is read, moved or written."""
+        definition = self._definition(source)
+        uri = self._jvm.org.apache.hadoop.fs.Path(location).toUri()
+        kinds = self._jvm.org.apache.spark.sql.catalyst.catalog.CatalogTableType
+        leading = [
+            self._identifier(name),
+            kinds.MANAGED() if managed else kinds.EXTERNAL(),
+            _with_leading_fields(definition.storage(), [self._jvm.scala.Option.apply(uri)]),
+            definition.schema() if schema is None else self._spark._jsparkSession.parseDataType(schema.json()),
+        ]
+        self._catalog.createTable(_with_leading_fields(definition, leading), False, False)
+
+    def copy_columns(self, source: str, table: str) -> bool:
+        """Give `table` the columns of `source`. False if the catalog refuses, as Hive's does for most type changes."""
+        columns, definition = self._definition(source).dataSchema(), self._definition(table)
+        if columns.json() == definition.dataSchema().json():
+            return True
+        try:
+            name = definition.identifier()
+            self._catalog.externalCatalog().alterTableDataSchema(name.database().get(), name.table(), columns)
+        except JVM_ERRORS:
+            return False
+        return True
+
+    def _identifier(self, table: str) -> Any:
+        return self._jvm.org.apache.spark.sql.catalyst.TableIdentifier(
+            table, self._jvm.scala.Option.apply(self._database)
+        )
+
+    def _definition(self, table: str) -> Any:
+        return self._catalog.getTableRawMetadata(self._identifier(table))
+
+    def _text(self, uri: Any) -> str:
+        return str(self._jvm.org.apache.hadoop.fs.Path(uri).toString())
+
+
+def _with_leading_fields(record: Any, leading: list[Any]) -> Any:
+    """A Scala case class with its first fields replaced. Each Spark version adds more at the end."""
+    return record.copy(*leading, *map(record.productElement, range(len(leading), record.productArity())))

@@ -1,0 +1,26 @@
+"""Reading the input with Spark's readers, set and checked so that nothing is lost or changed without a word."""
+
+from collections.abc import Sequence
+
+from sparkops.job.config import Place
+from sparkops.job.locations import Location, Resolver
+from sparkops.job.reading.columnar import ColumnarInput
+from sparkops.job.reading.csv import CsvInput
+from sparkops.job.reading.input import Input, TableInput
+from sparkops.job.reading.json import JsonInput
+
+__all__ = ["Input", "open_input", "settings_for"]
+
+_ALWAYS_KNOWN_ENCODINGS = ("utf8", "utf16", "utf16le", "utf16be", "utf32", "iso88591", "usascii")
+
+
+def settings_for(source: Place) -> list[str]:
+    """The Spark settings that must be on. Without this one, Spark 4 reads only seven encodings."""
+    return [] if source.encoding in _ALWAYS_KNOWN_ENCODINGS else ["spark.sql.legacy.javaCharsets"]
+
+
+def open_input(source: Place, resolver: Resolver, not_data: Sequence[Location]) -> Input:
+    """Finds the files. `not_data` are the job's own files and folders, wherever they are."""
+    if source.table or source.format == "delta":
+        return TableInput(source, resolver)
+    return {"csv": CsvInput, "json": JsonInput}.get(str(source.format), ColumnarInput)(source, resolver, not_data)

@@ -1,0 +1,178 @@
+"""CSV as people save it. Each refusal's advice is followed."""
+
+import gzip
+from datetime import date, datetime
+
+import pytest
+import yaml
+
+from tests.jobs import BUCKETIZE, PEOPLE, ROWS
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (PEOPLE, {}),
+        ("\ufeff" + PEOPLE.replace("\n", "\r\n").replace("age", " AGE ") + ",,,\r\n\r\n", {}),
+        ('# "People\n' + PEOPLE.replace(",", ";").replace("; ", ", "), {"sep": ";", "comment": "#"}),
+    ],
+    ids=["clean", "from Windows", "titled"],
+)
+def test_csv_as_people_save_it(job, text, options):
+    printed = job.run(job.file(text, **options))
+    assert job.rows() == ROWS
+    assert f"Wrote 2 rows to {job.out}" in printed
+    assert ("Skipped 1 rows with no value" in printed) == (",,," in text)
+    assert bool(job.warnings) == (" AGE " in text)
+
+
+@pytest.mark.parametrize(
+    ("text", "found"), [("id;age\n1;17\n", '"id;age"'), ("People in May\nid,age\n1,17\n", '"People in May"')]
+)
+def test_a_misshapen_csv_shows_its_columns_and_the_options(job, text, found):
+    message = job.refusal(job.file(text))
+    assert f"columns found are {found}" in message and "sep for another separator" in message
+
+
+@pytest.mark.parametrize(
+    ("text", "schema"), [("id,age\n1,17\n1,18\n2,40,extra\n", None), ("1,17\n1,18\n\n2,old\n", "id int, age int")]
+)
+def test_a_malformed_row_fails_with_its_place_unless_allowed(job, text, schema):
+    source = job.file(text, "in[1].csv") | ({"schema": schema} if schema else {})
+    assert "in[1].csv, line 4: this row does not fit" in job.refusal(source)
+    job.run(source | {"options": {"mode": "DROPMALFORMED"}})
+    assert [row[-1] for row in job.rows()] == [0, 1]
+
+
+def test_files_are_read_by_name(job):
+    source = job.files({"d=1/a.csv": "age,size\n1,2\n", "d=2/b.csv": '"Size", AGE\n04,3\n', "d=2/empty.csv": ""})
+    assert job.read(source) == [("1", "2", 1), ("3", "04", 2)]
+    assert job.read(source, inferSchema=True) == [(1, "2", 1), (3, "04", 2)]
+
+
+def test_a_file_with_no_header_stops(job):
+    source = job.files({"a.csv": "age,size\n1,2\n", "b.csv": "3,4\n5,6\n"})
+    message = job.refusal(source)
+    assert 'b.csv starts with "3", "4", but' in message and "input.schema" in message and "pathGlobFilter" in message
+    assert job.read(source | {"schema": "age string, size string"}) == [("1", "2"), ("3", "4"), ("5", "6")]
+    assert job.read(source, pathGlobFilter="a*") == [("1", "2")]
+
+
+def test_a_header_with_other_names_stops(job):
+    source = job.files({"a.csv": "age,size\n1,2\n", "b.csv": "years,size\n3,4\n"})
+    assert "enforceSchema to true" in job.refusal(source)
+    source |= {"schema": "age int, size int", "options": {"header": True}}
+    assert "b.csv has the header years, size, but input.schema has age, size" in job.refusal(source)
+    assert job.read(source, enforceSchema=True) == [(1, 2), (3, 4)]
+    assert job.read(source | {"schema": ""}, enforceSchema=True) == [("1", "2"), ("3", "4")]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [("windows-1252", ["Möller", "Müller €"]), ("UTF-16", ["Ċ", "上"]), ("Shift_JIS", ["佐藤", "鈴木"])],
+)
+def test_an_encoding_is_asked_for_and_then_read(job, encoding, names):
+    source = job.file(f"age,name\r\n1,{names[0]}\r\n2,{names[1]}\r\n".encode(encoding))
+    message = job.refusal(source)
+    assert "in.csv, line" in message and "not UTF-8" in message and "input.options.encoding" in message
+    assert job.read(source, encoding=encoding) == [("1", names[0]), ("2", names[1])]
+    assert not job.warnings
+    assert job.spark.conf.get("spark.sql.legacy.javaCharsets", "false") == "false"
+
+
+def test_a_wrong_encoding_is_noticed(job):
+    source = job.file("age,name\n1,Müller \ufffd\n")
+    assert job.read(source) == [("1", "Müller \ufffd")]
+    job.read(source, encoding="ISO-8859-1")
+    assert "in.csv, line 2: this file is valid UTF-8" in job.warnings
+    message = job.refusal(job.file(b"age,name\n1,M\xfcller\n", encoding="US-ASCII"), "--overwrite")
+    assert "not in the encoding that the config names: 1,M\ufffdller" in message
+
+
+def test_a_line_break_in_quotes_stops(job):
+    source = job.file(gzip.compress(b'age,note\n1,5" disk\n2,"one, ""two""\n3,four"\n'), "in.csv.gz")
+    message = job.refusal(source)
+    assert "in.csv.gz, line 3: a quoted cell does not end" in message and "multiLine to true" in message
+    assert job.read(source, multiLine=True) == [("1", '5" disk'), ("2", 'one, "two"\n3,four')]
+    assert job.read(source | {"options": {"sep": "|"}}, quote="")[1] == ('2,"one, ""two""',)
+
+
+def test_a_quote_that_never_closes_does_not_swallow_the_file(job):
+    source = job.file('age,note\n1,"one\n2,two\n3,three\n', multiLine=True)
+    assert "in.csv has an odd number of quotes" in job.refusal(source)
+    assert job.read(source, quote="") == [("1", '"one'), ("2", "two"), ("3", "three")]
+
+
+def test_a_header_inside_a_file_is_skipped_and_counted(job):
+    text = ",age,size\n0,1,2\n"
+    assert "Skipped 1 rows that repeat the header" in job.run(job.file(f"{text}\ufeff{text.upper()}"), stages=[])
+    assert job.rows() == [("0", "1", "2")] * 2
+    source = job.file(text * 2, inferSchema=True)
+    assert "in.csv, line 3: this row repeats the header" in job.refusal(source, "--overwrite")
+    assert job.read(source, mode="DROPMALFORMED") == [(0, 1, 2)] * 2
+
+
+def test_a_second_header_in_another_order_stops(job):
+    source = job.file("age,size\n1,2\nsize,age\n4,3\n")
+    assert "another order: size,age" in job.refusal(source, stages=[])
+    assert ("size", "age") in job.read(source, enforceSchema=True)
+
+
+def test_a_space_after_the_separator_is_kept_with_a_warning(job):
+    source = job.file("age,work\n39, Private\n")
+    assert job.read(source) == [("39", " Private")]
+    assert "in.csv, line 2: a space follows" in job.warnings and "ignoreLeadingWhiteSpace" in job.warnings
+    assert job.read(source, ignoreLeadingWhiteSpace=True) == [("39", "Private")]
+    assert not job.warnings
+
+
+@pytest.mark.parametrize("header", ["age,age", "age, AGE"])
+def test_a_name_twice_stops(job, header):
+    source = job.file(f"{header}\n1,2\n")
+    assert 'in.csv: the header has "age" twice' in job.refusal(source)
+    assert job.read(source | {"schema": "age int, other int"}, header=True, enforceSchema=True) == [(1, 2)]
+
+
+def test_an_inferred_type_loses_nothing(job):
+    text = ["12345678901234567", "01234", "12:30", "2026-01", "2026-01-02 03:04:05.1234567", "1,5", "1e999"]
+    plain = ["2.5", "99501", "13:45", "2026-02", "2026-01-02 03:04:05", "12345678901234567890", "1"]
+    lines = [
+        "a;b;c;d;e;f;g;n;day;at",
+        *(";".join([*row, "17", "2026-01-02", "2026-01-02 03:04"]) for row in (text, plain)),
+    ]
+    typed = (17, date(2026, 1, 2), datetime(2026, 1, 2, 3, 4))
+    assert job.read(job.file("\n".join(lines)), sep=";", inferSchema=True) == [(*text, *typed), (*plain, *typed)]
+
+
+@pytest.mark.parametrize(
+    ("stage", "name", "filled"),
+    [(BUCKETIZE, "Bucketize", None), ({"op": "impute", "input_col": "age", "output_col": "y"}, "Impute", 40.0)],
+)
+def test_a_word_among_numbers_gets_advice_for_this_config(job, stage, name, filled):
+    source = job.file("id,age\n1,n/a\n2,40\n")
+    message = job.refusal(source, stages=[stage])
+    assert message.startswith(f'{name}: column "age" holds "n/a", which is not a number.')
+    assert 'set input.options.nullValue to "n/a"' in message
+    job.run(source | {"options": {"nullValue": "n/a"}}, stages=[stage])
+    assert job.rows()[0] == ("1", None, filled)
+    job.run(source, "--overwrite", stages=[yaml.safe_load(message.partition("first stage: ")[2]), stage])
+    assert job.rows()[0] == ("1", None, filled)
+
+
+def test_a_bad_value_is_reported_under_the_input_with_a_saved_model_too(job):
+    model = str(job.folder / "model")
+    assert 'Bucketize: column "age" holds NaN' in job.refusal(job.file("age\nNaN\n"))
+    job.run(job.file("age\n1\n"), "--save-model", model)
+    flags = ("--load-model", model, "--overwrite")
+    assert 'Bucketize: column "age" holds NaN' in job.refusal(job.file("age\nNaN\n"), *flags)
+    assert 'Bucketize: column "age" holds "?"' in job.refusal(job.file("age\n?\n"), *flags)
+    job.run(job.file("age\n?\n", nullValue="?"), *flags)
+    assert job.rows() == [(None, None)]
+
+
+@pytest.mark.parametrize(("name", "text"), [("in.csv", ""), ("in.csv", "\ufeff\n \n"), ("in.jsonl", "")])
+def test_an_empty_file_is_called_empty(job, name, text):
+    source = job.file(text, name)
+    assert f'{name}" is empty. To write an output with no rows, set input.schema' in job.refusal(source)
+    assert job.read(source | {"schema": "age int"}) == []
+    assert "is empty" in job.warnings

@@ -1,0 +1,75 @@
+"""JSON as people save it. Each refusal's advice is followed."""
+
+import pytest
+import yaml
+
+from tests.helpers import setting
+from tests.jobs import BUCKETIZE
+
+
+def lines(job, *objects, **options):
+    return job.file("\n".join(objects), "in.jsonl", **options)
+
+
+@pytest.mark.parametrize(("last", "schema"), [('{"age": 40', None), ('{"age": "old"}', "age int")])
+def test_a_malformed_row_fails_with_its_place_unless_allowed(job, last, schema):
+    source = lines(job, '{"age": 17}', '{"age": 18}', "", last) | ({"schema": schema} if schema else {})
+    assert "in.jsonl, line 4: this row does not fit" in job.refusal(source)
+    assert job.read(source, mode="DROPMALFORMED") == [(17,), (18,)]
+
+
+@pytest.mark.parametrize("form", ["{}", '{{"user": {}}}'], ids=["top", "nested"])
+def test_a_key_in_two_letter_cases_stops(job, form):
+    source = lines(job, form.format('{"city": "Oslo", "a": "\\"City\\": "}'), form.format('{"City" : "Rome"}'))
+    message = job.refusal(source, stages=[])
+    assert "in.jsonl, line" in message and "letter case" in message and "spark.sql.caseSensitive=true" in message
+    with setting(job.spark, "spark.sql.caseSensitive", True):
+        found = str(job.read(source))
+    assert "Oslo" in found and "Rome" in found
+
+
+def test_a_key_that_the_schema_spells_otherwise_gets_a_warning(job):
+    source = lines(job, '{"city": "\\"City\\": "}', '{"City": "Rome"}') | {"schema": "city string"}
+    assert job.read(source) == [('"City": ',), (None,)]
+    assert "line 2: a key is in another letter case than in input.schema" in job.warnings
+
+
+def test_a_key_twice_stops(job):
+    assert 'has the key "age" twice' in job.refusal(lines(job, '{"age": 1, "age": 2}'))
+
+
+@pytest.mark.parametrize("between", ["", ", "])
+def test_two_objects_on_a_line_stop(job, between):
+    harmless = '{"a": "}{", "b": [{"c": 1}, {"c": NaN}]},'
+    message = job.refusal(lines(job, harmless, between.join(['{"a": "x"}', '{"a": "y"}'])))
+    assert "in.jsonl, line 2: this line holds a second JSON value" in message
+    assert [row[0] for row in job.read(lines(job, harmless, '{"a": "x"}', '{"a": "y"}'))] == ["x", "y", "}{"]
+
+
+def test_multiline_is_for_one_value(job):
+    objects = ['{"a": "}"}', '{"a": "{"}']
+    assert "Remove input.options.multiLine" in job.refusal(lines(job, *objects, multiLine=True))
+    assert job.read(lines(job, *objects)) == [("{",), ("}",)]
+    array = lines(job, "[", objects[0] + ",", objects[1], "]")
+    assert "set input.options.multiLine to true" in job.refusal(array, "--overwrite")
+    assert job.read(array, multiLine=True) == [("{",), ("}",)]
+
+
+def test_a_long_id_keeps_its_digits_at_any_depth(job):
+    row = '{{"id": {0}, "items": [{{"ids": [{0}], "price": 2.5}}], "user": {{"id": {0}}}}}'
+    found = job.read(lines(job, row.format(9007199254740993), row.format(1.5)))
+    assert found == [(each, [([each], 2.5)], (each,)) for each in ("1.5", "9007199254740993")]
+
+
+def test_a_word_in_a_numeric_field_gets_advice_for_this_config(job):
+    source = lines(job, '{"age": 40}', '{"age": "n/a"}')
+    message = job.refusal(source)
+    assert message.startswith('Bucketize: column "age" holds "n/a", which is not a number.')
+    job.run(source, stages=[yaml.safe_load(message.partition("first stage: ")[2]), BUCKETIZE])
+    assert job.rows() == [(40.0, 1), (None, None)]
+
+
+def test_an_encoding_is_asked_for_and_then_read(job):
+    source = job.file('{"name": "a"}\n{"name": "Müller €"}\n'.encode("cp1252"), "in.jsonl")
+    assert "in.jsonl, line 2: this is not UTF-8" in job.refusal(source)
+    assert job.read(source, encoding="windows-1252") == [("Müller €",), ("a",)]
