@@ -15,9 +15,9 @@ _COUNTS = [f"int(exp(3 + randn({at}))) as n{at}" for at in range(13)]
 _IDS = [f"hex(hash(int(exp(6 + 2 * randn({20 + at}))))) as c{at}" for at in range(26)]
 # Title: rows, files, columns and the writer's options.
 _INPUTS = {
-    "1 GB, 39 columns": (3_700_000, 1, _COUNTS + _IDS, {}),
-    "1 GB, 39 columns, every cell quoted": (2_900_000, 8, _COUNTS + _IDS, {"quoteAll": "true"}),
-    "1 GB, 4 columns": (42_000_000, 8, _COUNTS[:2] + _IDS[:2], {}),
+    "1 GB, 39 columns": (2_900_000, 1, _COUNTS + _IDS, {}),
+    "1 GB, 39 columns, every cell quoted": (2_250_000, 8, _COUNTS + _IDS, {"quoteAll": "true"}),
+    "1 GB, 4 columns": (33_000_000, 8, _COUNTS[:2] + _IDS[:2], {}),
     "5,000 files of 20 rows": (100_000, 5000, _COUNTS + _IDS, {}),
 }
 

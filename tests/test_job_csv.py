@@ -1,11 +1,15 @@
 """CSV as people save it. Each refusal's advice is followed."""
 
+import csv
 import gzip
+import itertools
 from datetime import date, datetime
 
 import pytest
 import yaml
 
+from sparkops.job.reading.csv_dialect import Dialect
+from sparkops.job.reading.files import LINE
 from tests.jobs import BUCKETIZE, PEOPLE, ROWS
 
 
@@ -58,11 +62,16 @@ def test_a_file_with_no_header_stops(job):
     assert job.read(source, pathGlobFilter="a*") == [("1", "2")]
 
 
+def test_a_header_that_is_not_at_the_top_stops(job):
+    source = job.files({"a.csv": "age,size\n1,2\n5,6\n7,8\n", "b.csv": "3,4\nage,size\n"})
+    assert "b.csv starts with 3, 4, but" in job.refusal(source)
+
+
 def test_a_header_with_other_names_stops(job):
     source = job.files({"a.csv": "age,size\n1,2\n", "b.csv": "years,size\n3,4\n"})
     assert "enforceSchema to true" in job.refusal(source)
     source |= {"schema": "age int, size int", "options": {"header": True}}
-    assert "b.csv has the header years, size, but input.schema has age, size" in job.refusal(source)
+    assert "b.csv starts with years, size, but the columns are age, size" in job.refusal(source)
     assert job.read(source, enforceSchema=True) == [(1, 2), (3, 4)]
     assert job.read(source | {"schema": ""}, enforceSchema=True) == [("1", "2"), ("3", "4")]
 
@@ -97,6 +106,23 @@ def test_a_line_break_in_quotes_stops(job):
     assert job.read(source | {"options": {"sep": "|"}}, quote="")[1] == ('2,"one, ""two""',)
 
 
+@pytest.mark.classic
+@pytest.mark.parametrize("options", [{}, {"sep": "||"}, {"escape": "\\"}, {"ignoreleadingwhitespace": "true"}], ids=str)
+def test_an_open_quote_is_found_where_pythons_reader_finds_one(spark, options):
+    def is_open(line):
+        escape = {"escapechar": "\\"} if "escape" in options else {}
+        rows = csv.reader([line + "\n", "next\n"], skipinitialspace="ignoreleadingwhitespace" in options, **escape)
+        return len(list(rows)) == 1
+
+    pieces = ['"', ",", "a", " "] + (['"a\\"'] if "escape" in options else [])
+    lines = {"".join(each) for size in range(1, 6) for each in itertools.product(pieces, repeat=size)}
+    # Outside quotes, Python's escape hides a separator or a quote, and Spark's does not.
+    lines = sorted(line for line in lines if "\\" not in line[3:] and line.find("\\") in (-1, 2))
+    frame = spark.createDataFrame([(line.replace(",", options.get("sep", ",")),) for line in lines], [LINE])
+    found = frame.selectExpr(Dialect.of({"escape": '"'} | options).ends_inside_quotes).collect()
+    assert [line for line, row in zip(lines, found, strict=True) if row[0] != is_open(line)] == []
+
+
 def test_a_quote_that_never_closes_does_not_swallow_the_file(job):
     source = job.file('age,note\n1,"one\n2,two\n3,three\n', multiLine=True)
     assert "in.csv has an odd number of quotes" in job.refusal(source)
@@ -121,7 +147,7 @@ def test_a_second_header_in_another_order_stops(job):
 def test_a_space_after_the_separator_is_kept_with_a_warning(job):
     source = job.file("age,work\n39, Private\n")
     assert job.read(source) == [("39", " Private")]
-    assert "in.csv, line 2: a space follows" in job.warnings and "ignoreLeadingWhiteSpace" in job.warnings
+    assert 'in.csv" a space follows' in job.warnings and "ignoreLeadingWhiteSpace" in job.warnings
     assert job.read(source, ignoreLeadingWhiteSpace=True) == [("39", "Private")]
     assert not job.warnings
 

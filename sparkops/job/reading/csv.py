@@ -15,8 +15,9 @@ from sparkops.job.failures import in_brief
 from sparkops.job.locations import Location, literally
 from sparkops.job.reading import types
 from sparkops.job.reading.csv_dialect import Dialect
+from sparkops.job.reading.files import LINE
 from sparkops.job.reading.input import warn
-from sparkops.job.reading.lines import Scanned
+from sparkops.job.reading.lines import Scan
 from sparkops.job.reading.text import Part, TextInput
 from sparkops.job.session import setting
 from sparkops.ops.errors import listing
@@ -47,9 +48,10 @@ class CsvInput(TextInput):
         return self.options.get(option, "").lower() == "true"
 
     def read(self) -> DataFrame:
-        files = self._scan()
-        if self._is_on("header") and not self.place.schema:
-            self.parts = self._parts_by_header(files)
+        takes_names = self._is_on("header") and not self.place.schema
+        scan = self._scan(counts_headers=takes_names and len(self.files) > 1)
+        if takes_names:
+            self.parts = self._parts_by_header(scan)
         self.parts = [replace(part, schema=self._schema_of(part)) for part in self.parts]
         if len(self.parts) > 1:
             self._agree_on_types()
@@ -63,7 +65,7 @@ class CsvInput(TextInput):
         self._fields = [field for field in frame.schema if field.name not in self.partitions]
         return frame if self.place.encoding.startswith("utf") else frame.where(self._is_decoded())
 
-    def _scan(self) -> list[Scanned]:
+    def _scan(self, counts_headers: bool) -> Scan:
         dialect, signs = Dialect.of(self.options), {}
         # With multiLine, a quote that is never closed takes the rest of the file for one cell.
         counts_quotes = self._is_on("multiline") and "quote" not in self.options and dialect.escape == dialect.quote
@@ -73,65 +75,80 @@ class CsvInput(TextInput):
             signs["quote"] = dialect.has_quote
         if "ignoreleadingwhitespace" not in self.options and dialect.separator != " ":
             signs["space"] = dialect.has_space_after_separator
-        files = self.scan(signs, dialect.is_row, dialect.quote_count if counts_quotes else "0")
-        for each in (each for each in files if each.total % 2 and "open quote" in each.found):
+        if counts_headers and (header := self.lines.where(dialect.is_row).select(F.base64(LINE)).first()):
+            signs["header"] = f"cast({LINE} as binary) = unbase64({sql.text(header[0])})"
+        scan = self.scan(signs, dialect.is_row, dialect.quote_count if counts_quotes else "0")
+        suspects = scan.files if counts_quotes and scan.counts.get("open quote") else []
+        for each in (file for file in suspects if file.total % 2 and "open quote" in file.first):
             message = (
-                f"{each.file.shown} has an odd number of quotes, so a quoted cell may never end. Close it, or set "
+                f"{each.location.shown} has an odd number of quotes, so a quoted cell may never end. Close it, or set "
                 "input.options.quote to '' if quotes mean nothing here, or to '\"' to read the file as it is."
             )
-            if each.last_found["open quote"] == each.last_found["quote"]:
+            if each.last["open quote"] == each.last["quote"]:
                 raise ValueError(message)
             warn(message)  # It may be a quote inside a cell, as in 5" disk.
-        if (place := self.first("open quote")) and not counts_quotes:
+        if not counts_quotes and (place := scan.place_of("open quote")):
             raise ValueError(
                 f"{place}: a quoted cell does not end on this line. Set input.options.multiLine to true if cells hold "
                 "line breaks, or escape to '\\' if that comes before a quote in a cell, or quote to '' if quotes "
                 "mean nothing here. With multiLine set to false, the line is read as it is."
             )
-        if place := self.first("space"):
+        if scan.counts.get("space"):
             warn(
-                f"{place}: a space follows the separator, and is read as part of the value. Set "
+                f'In "{self.place}" a space follows the separator, and is read as part of the value. Set '
                 "input.options.ignoreLeadingWhiteSpace to true to drop such spaces, or to false to keep them."
             )
-        return files
+        return scan
 
-    def _header_of(self, file: Location) -> Header:
-        part = Part([literally(str(file))])
-        row = self.load(part, header="false", inferschema="false", mode="PERMISSIVE", nullvalue="").first()
-        header = tuple(cell or "" for cell in row[: len(row)]) if row else ()
+    def _header_of(self, part: Part, shown: str) -> Header:
+        rows = self.load(part, header="false", inferschema="false", mode="PERMISSIVE", nullvalue="")
+        row = rows.drop(*self.partitions).first()
+        header = tuple(cell or "" for cell in row or ())
         if any("\0" in name for name in header):
-            raise ValueError(f"{file.shown} is not UTF-8 text. Set input.options.encoding, such as to UTF-16LE.")
+            raise ValueError(f"{shown} is not UTF-8 text. Set input.options.encoding, such as to UTF-16LE.")
         case_matters = setting(self.spark, "spark.sql.caseSensitive") == "true"
         counts = Counter(map(str.strip, header) if case_matters else _key(header))
         if twice := [name for name, count in counts.items() if name and count > 1]:
             raise ValueError(
-                f"{file.shown}: the header has {listing(twice)} twice. Rename one, or name the columns in input.schema "
+                f"{shown}: the header has {listing(twice)} twice. Rename one, or name the columns in input.schema "
                 "and set input.options.header and enforceSchema to true.\n" + _advice(header)
             )
         return header
 
-    def _parts_by_header(self, files: Sequence[Scanned]) -> list[Part]:
-        """Spark reads every file by the first one's header. Only one file of each first line is opened here."""
-        if self.place.is_on("enforceschema"):
-            files = files[:1]
+    def _parts_by_header(self, scan: Scan) -> list[Part]:
+        """Spark reads every file by the first one's header."""
+        by_position = len(self.files) == 1 or self.place.is_on("enforceschema")
+        if by_position or (scan.counts.get("header") == len(self.files) and not self._is_on("multiline")):
+            header = self._header_of(self.parts[0], str(self.place))
+            if by_position:
+                return self.parts
+            # As many headers as files. Spark's own check, which is free, makes sure that each is at a file's top.
+            if all(name and name != self.options.get("nullvalue") for name in header):
+                return [Part([self.path], options={"enforceschema": "false"})]
+        groups = self._files_by_header(scan)
+        if len(groups) == 1:
+            return self.parts
+        base = {"basepath": self._above_partitions(groups[0][0])} if self.partitions else {}
+        return [Part([literally(str(file)) for file in group], options=base) for group in groups]
+
+    def _files_by_header(self, scan: Scan) -> list[list[Location]]:
+        """Of the files that start with the same line, only one is opened here."""
         headers: dict[int | None, Header] = {}
         groups: dict[Header, list[Location]] = {}
-        for each in files:
-            if each.first_line not in headers:
-                headers[each.first_line] = header = self._header_of(each.file)
-                usual = headers[files[0].first_line]
+        first = scan.files[0]
+        for file in scan.files:
+            if file.first_row not in headers:
+                header = self._header_of(Part([literally(str(file.location))]), file.location.shown)
+                headers[file.first_row], usual = header, headers.get(first.first_row, header)
                 if _key(header) != _key(usual) and (sorted(_key(header)) != sorted(_key(usual)) or "" in header):
                     raise ValueError(
-                        f"{each.file.shown} starts with {listing(header)}, but {files[0].file.shown} with "
+                        f"{file.location.shown} starts with {listing(header)}, but {first.location.shown} with "
                         f"{listing(usual)}. If one has no header, name the columns as strings in input.schema, and the "
                         "other's header is skipped. If only the names differ, set input.options.enforceSchema to true "
                         "to read by position. To leave files out, set input.options.pathGlobFilter."
                     )
-            groups.setdefault(_key(headers[each.first_line]), []).append(each.file)
-        if len(groups) == 1:
-            return self.parts
-        base = {"basepath": self._above_partitions(files[0].file)} if self.partitions else {}
-        return [Part([literally(str(file)) for file in group], options=base) for group in groups.values()]
+            groups.setdefault(_key(headers[file.first_row]), []).append(file.location)
+        return list(groups.values())
 
     def _above_partitions(self, file: Location) -> str:
         folder = file.parent
@@ -218,11 +235,11 @@ class CsvInput(TextInput):
 
     def explain(self, error: Exception) -> str | None:
         message, text = super().explain(error), str(error)
-        if "CSV header" in text or "Number of column in CSV header" in text:
+        if "CSV header" in text:
             found = re.search(r"Header: (.*)\n\s*Schema: (.*)\n(?:.*\n)?CSV file: (\S+)", text)
             if found:
                 message = (
-                    f"{Location.of_uri(found[3]).shown} has the header {found[1]}, but input.schema has {found[2]}. "
+                    f"{Location.of_uri(found[3]).shown} starts with {found[1]}, but the columns are {found[2]}. "
                     "Make them agree, or set input.options.enforceSchema to true to read by position."
                 )
         if self._fields and (message or "does not exist" in text or "CSV header" in text):

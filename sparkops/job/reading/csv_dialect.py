@@ -5,7 +5,7 @@ from typing import Self
 
 from sparkops.engine import sql
 from sparkops.job.reading.files import LINE
-from sparkops.job.reading.lines import IS_FILLED
+from sparkops.job.reading.lines import IS_EARLY, IS_FILLED
 
 
 def _in_pattern(text: str) -> str:
@@ -48,7 +48,16 @@ class Dialect:
         inside = f"(?:[^{quote}{escape}]++|{quote}{quote}{escaped})*+"
         rest = f"[^{separator}]*+" if len(self.separator) == 1 else f"(?:(?!{separator}).)*+"
         pattern = f"(?s)^(?:(?:{opened}{inside}{quote}|(?!{opened})){rest}{separator})*+{opened}{inside}$"
-        return f"{self.has_quote} and {LINE} rlike {sql.text(pattern)}"
+        # The pattern is slow. A last quote that follows a cell's text leaves nothing open, as in most lines.
+        end = f"substring_index({LINE}, {sql.text(self.quote)}, -2)"
+        before = {
+            self.separator[-1],
+            self.escape or self.separator[-1],
+            " " if self.trims_cells else self.separator[-1],
+        }
+        may_open = [f"startswith({end}, {sql.text(self.quote)})"]
+        may_open += (f"contains({end}, {sql.text(letter + self.quote)})" for letter in sorted(before - {self.quote}))
+        return f"{self.has_quote} and ({' or '.join(may_open)}) and {LINE} rlike {sql.text(pattern)}"
 
     @property
     def quote_count(self) -> str:
@@ -56,7 +65,7 @@ class Dialect:
 
     @property
     def has_space_after_separator(self) -> str:
-        """Only before the first quote, since prose in quotes has many."""
+        """In a sample of the lines, and only before the first quote, since prose in quotes has many."""
         spaced = sql.text(f"{self.separator} ")
         outside = f"substring_index({LINE}, {sql.text(self.quote)}, 1)" if self.quote else LINE
-        return f"contains({outside}, {spaced})"
+        return f"{IS_EARLY} and contains({outside}, {spaced})"

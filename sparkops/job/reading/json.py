@@ -60,8 +60,8 @@ class JsonInput(TextInput):
 
     def _explain_inference(self, text: str) -> None:
         twice = re.search(r"\[COLUMN_ALREADY_EXISTS\] The column `(.*?)` already", text)
-        self.scan({"spelling": _has_other_spelling([twice[1].lower()])} if twice else {})
-        if twice and (place := self.first("spelling")):
+        scan = self.scan({"spelling": _has_other_spelling([twice[1].lower()])} if twice else {})
+        if twice and (place := scan.place_of("spelling")):
             raise ValueError(
                 f'{place}: the key "{twice[1]}" is in another letter case than elsewhere. {_SPELL_ONE_WAY}'
             )
@@ -78,19 +78,19 @@ class JsonInput(TextInput):
             signs["spelling"] = _has_other_spelling(names)
         if not (self.place.schema or self.place.is_on("prefersdecimal") or Spark.of(self.spark).keeps_json_digits):
             signs["long fraction"] = f"{LINE} rlike {sql.text(r'[:,] *-?[0-9]{16,}[.]0+ *[,}]')}"
-        self.scan(signs)
-        if place := self.first("second value"):
+        scan = self.scan(signs)
+        if place := scan.place_of("second value"):
             raise ValueError(f"{place}: this line holds a second JSON value. Put each object on a line of its own.")
         if is_multiline and (file := self._file_with_several_values()):
             raise ValueError(
                 f"{file.shown} holds several JSON values, and with multiLine Spark reads only the first. "
                 "Remove input.options.multiLine if each is on one line. Otherwise put them in one array."
             )
-        if place := self.first("spelling"):
+        if place := scan.place_of("spelling"):
             if not self.place.schema:
                 raise ValueError(f"{place}: a key is in another letter case than elsewhere. {_SPELL_ONE_WAY}")
             warn(f"{place}: a key is in another letter case than in input.schema, so it is not read.")
-        if place := self.first("long fraction"):
+        if place := scan.place_of("long fraction"):
             warn(f"{place}: a number has more digits than a double keeps. Set input.options.prefersDecimal to true.")
 
     def _file_with_several_values(self) -> Location | None:

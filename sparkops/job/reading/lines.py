@@ -1,7 +1,8 @@
-"""One quick scan of text files as raw lines, on the executors, for what their parser would misread."""
+"""Scanning text files as raw lines, on the executors, for what their parser would misread."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -10,46 +11,67 @@ from sparkops.job.locations import Location
 from sparkops.job.reading.files import LINE
 
 IS_FILLED = f"trim({LINE}) != ''"
+# The lower 33 bits of this id count a task's lines.
+IS_EARLY = "(id & 8589934591L) < 1000"
 
 
 @dataclass
-class Scanned:
-    """One file. Lines count from 1."""
+class File:
+    """What a scan saw in one file. Lines count from 1."""
 
-    file: Location
+    location: Location
     lines: int = 0
-    first_line: int | None = None
-    """A hash of the first line that counts."""
+    first_row: int | None = None
+    """A hash of it."""
     total: int = 0
-    """The sum of the scan's `term` over the lines that count."""
-    found: dict[str, int] = field(default_factory=dict)
+    """The sum of the scan's `term` over the rows."""
+    first: dict[str, int] = field(default_factory=dict)
     """For each sign that was seen, its first line."""
-    last_found: dict[str, int] = field(default_factory=dict)
+    last: dict[str, int] = field(default_factory=dict)
 
     def place_of(self, sign: str) -> str:
-        return f"{self.file.shown}, line {self.found[sign]}"
+        return f"{self.location.shown}, line {self.first[sign]}"
 
 
-def scan(lines: DataFrame, signs: Mapping[str, str], counts: str, term: str) -> list[Scanned]:
-    """The files that have a line that counts. `signs` and `counts` are SQL tests of a line, and `term` a number."""
-    numbered = lines.selectExpr(
-        "_metadata.file_path as file",
-        "_metadata.file_block_start as block",
-        "monotonically_increasing_id() as id",
-        f"if({counts}, xxhash64({LINE}), null) as hash",
-        f"if({counts}, {term}, 0) as term",
-        *(f"({test}) and {counts} as sign{at}" for at, test in enumerate(signs.values())),
-    )
-    # Only numbers are aggregated, since text would make Spark sort the lines.
-    ends = [f"{end}(if(sign{at}, id, null)) - min(id) + 1" for at in range(len(signs)) for end in ("min", "max")]
-    facts = map(F.expr, ["count(*)", "first(hash, true)", "sum(term)", *ends])
-    files: dict[str, Scanned] = {}
-    for uri, _, count, hashed, total, *numbers in sorted(numbered.groupBy("file", "block").agg(*facts).collect()):
-        own = files.setdefault(uri, Scanned(Location.of_uri(uri)))
-        for sign, first, last in zip(signs, numbers[::2], numbers[1::2], strict=True):
-            if first:
-                own.found.setdefault(sign, own.lines + first)
-                own.last_found[sign] = own.lines + last
-        own.first_line = hashed if own.first_line is None else own.first_line
-        own.lines, own.total = own.lines + count, own.total + total
-    return [each for each in files.values() if each.first_line is not None]
+class Scan:
+    """Counts the rows that show each sign. Telling files apart takes twice as long, so it waits until it is needed."""
+
+    def __init__(self, lines: DataFrame, signs: Mapping[str, str], is_row: str = IS_FILLED, term: str = "0") -> None:
+        """`signs` and `is_row` are SQL tests of a line, and `term` is a number."""
+        self._lines, self._is_row, self._term = lines, is_row, term
+        self._signs = {name: f"({test}) and {is_row}" for name, test in signs.items()}
+        numbered = lines.selectExpr(LINE, "monotonically_increasing_id() as id")
+        # `first` tests no line after the one that it keeps.
+        facts = [f"first(if({is_row}, true, null), true)", *(f"count_if({test})" for test in self._signs.values())]
+        has_rows, *counts = numbered.agg(*map(F.expr, facts)).collect()[0]
+        self.is_empty, self.counts = not has_rows, dict(zip(signs, counts, strict=True))
+
+    def place_of(self, sign: str) -> str | None:
+        """The file and line where this sign is first seen."""
+        files = self.files if self.counts.get(sign) else []
+        return next((file.place_of(sign) for file in files if sign in file.first), None)
+
+    @cached_property
+    def files(self) -> list[File]:
+        """Those that have a row."""
+        signs = {name: test for name, test in self._signs.items() if self.counts[name]}
+        place = ["_metadata.file_path as file", "_metadata.file_block_start as block"]
+        numbered = self._lines.selectExpr(LINE, *place, "monotonically_increasing_id() as id")
+        # Only numbers are aggregated, since text would make Spark sort the lines.
+        facts = [
+            "count(*)",
+            f"first(if({self._is_row}, xxhash64({LINE}), null), true)",
+            f"sum(if({self._is_row}, {self._term}, 0))",
+            *(f"{end}(if({test}, id, null)) - min(id) + 1" for test in signs.values() for end in ("min", "max")),
+        ]
+        blocks = numbered.groupBy("file", "block").agg(*map(F.expr, facts)).collect()
+        files: dict[str, File] = {}
+        for uri, _, count, hashed, total, *numbers in sorted(blocks, key=lambda row: row[:2]):
+            own = files.setdefault(uri, File(Location.of_uri(uri)))
+            for sign, first, last in zip(signs, numbers[::2], numbers[1::2], strict=True):
+                if first:
+                    own.first.setdefault(sign, own.lines + first)
+                    own.last[sign] = own.lines + last
+            own.first_row = hashed if own.first_row is None else own.first_row
+            own.lines, own.total = own.lines + count, own.total + total
+        return [file for file in files.values() if file.first_row is not None]

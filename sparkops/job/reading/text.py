@@ -30,7 +30,6 @@ class TextInput(FileInput):
     def __init__(self, place: Place, resolver: Resolver, not_data: Sequence[Location]) -> None:
         super().__init__(place, resolver, not_data)
         self.parts = [Part([self.path])]
-        self._scanned: list[lines.Scanned] = []
 
     def default_options(self) -> dict[str, str]:
         return {"mode": "FAILFAST"}
@@ -44,39 +43,30 @@ class TextInput(FileInput):
         reader, schema = self.reader(**part.options | changes), schema or part.schema
         return (reader.schema(schema) if schema else reader).load(part.paths)
 
-    def scan(self, signs: Mapping[str, str], counts: str = lines.IS_FILLED, term: str = "0") -> list[lines.Scanned]:
-        """The files that are not empty. Raises if there is none, or for a wrong encoding."""
-        is_utf8 = (
-            f"is_valid_utf8({LINE})"
-            if Spark.of(self.spark).validates_utf8
-            else f"encode({LINE}, 'UTF-8') = cast({LINE} as binary)"
-        )
-        own = {"not UTF-8": f"not {is_utf8}"}
+    def scan(self, signs: Mapping[str, str], is_row: str = lines.IS_FILLED, term: str = "0") -> lines.Scan:
+        """Raises for an empty input, and for one that is not in its encoding."""
+        is_utf8 = f"encode({LINE}, 'UTF-8') = cast({LINE} as binary)"
+        own = {"not UTF-8": f"not ({f'is_valid_utf8({LINE})' if Spark.of(self.spark).validates_utf8 else is_utf8})"}
         if self.place.encoding != "utf8":
             own["not ASCII"] = f"length({LINE}) < octet_length({LINE})"
-        self._scanned = lines.scan(self.lines, {} if self.is_wide else own | dict(signs), counts, term)
-        if not self._scanned:
+        scan = lines.Scan(self.lines, {} if self.is_wide else own | dict(signs), is_row, term)
+        if scan.is_empty:
             message = f'The input "{self.place}" is empty.'
             if not self.place.schema:
                 raise ValueError(f"{message} To write an output with no rows, set input.schema.")
             warn(message)
-        if self.place.encoding == "utf8" and (place := self.first("not UTF-8")):
+        if self.place.encoding == "utf8" and (place := scan.place_of("not UTF-8")):
             raise ValueError(
                 f"{place}: this is not UTF-8 text. Set input.options.encoding to the one that it was saved in, "
                 "such as windows-1252 or UTF-16, or save it as UTF-8."
             )
-        for each in self._scanned:
-            if "not ASCII" in each.found and "not UTF-8" not in each.found:
-                warn(
-                    f"{each.place_of('not ASCII')}: this file is valid UTF-8, but input.options.encoding names "
-                    "another. If it is UTF-8, its letters are misread: save all the files in one encoding."
-                )
-                break
-        return self._scanned
-
-    def first(self, sign: str) -> str | None:
-        """The file and line where the scan first saw this sign."""
-        return next((each.place_of(sign) for each in self._scanned if sign in each.found), None)
+        suspects = scan.files if scan.counts.get("not ASCII") else []
+        if valid := [file for file in suspects if "not ASCII" in file.first and "not UTF-8" not in file.first]:
+            warn(
+                f"{valid[0].place_of('not ASCII')}: this file is valid UTF-8, but input.options.encoding names "
+                "another. If it is UTF-8, its letters are misread: save all the files in one encoding."
+            )
+        return scan
 
     def first_malformed(self) -> tuple[str, str] | None:
         """The place and text of a row that Spark refuses. Its own error does not say."""
