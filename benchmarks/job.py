@@ -15,10 +15,10 @@ _COUNTS = [f"int(exp(3 + randn({at}))) as n{at}" for at in range(13)]
 _IDS = [f"hex(hash(int(exp(6 + 2 * randn({20 + at}))))) as c{at}" for at in range(26)]
 # Title: rows, files, columns and the writer's options.
 _INPUTS = {
-    "1 GB, 39 columns": (2_900_000, 1, _COUNTS + _IDS, {}),
-    "1 GB, 39 columns, every cell quoted": (2_250_000, 8, _COUNTS + _IDS, {"quoteAll": "true"}),
-    "1 GB, 4 columns": (33_000_000, 8, _COUNTS[:2] + _IDS[:2], {}),
     "5,000 files of 20 rows": (100_000, 5000, _COUNTS + _IDS, {}),
+    "1 GB, 39 columns": (2_900_000, 1, _COUNTS + _IDS, {}),
+    "1 GB, 39 columns, every cell quoted": (2_175_000, 6, _COUNTS + _IDS, {"quoteAll": "true"}),
+    "1 GB, 4 columns": (31_500_000, 6, _COUNTS[:2] + _IDS[:2], {}),
 }
 
 
@@ -51,6 +51,7 @@ def _compare(bench: Bench, title: str, source: str) -> None:
             ]
             FeaturePipeline(stages=stages).fit(frame).transform(frame).write.mode("overwrite").parquet(theirs)
 
-        times = bench.best_times({"job": job, "no checks": unchecked})
+        # The first input warms the JVM for the long ones.
+        times = bench.best_times({"job": job, "no checks": unchecked}, warm=title.startswith("1 GB"))
         assert bench.spark.read.parquet(ours).count() == bench.spark.read.parquet(theirs).count()
     report(f"CSV to Parquet, {title}", times, "job", ["no checks"])

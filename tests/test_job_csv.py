@@ -8,8 +8,12 @@ from datetime import date, datetime
 import pytest
 import yaml
 
+from sparkops.job.config import Place
+from sparkops.job.locations import Resolver
+from sparkops.job.reading import open_input
 from sparkops.job.reading.csv_dialect import Dialect
 from sparkops.job.reading.files import LINE
+from tests.helpers import jobs_started
 from tests.jobs import BUCKETIZE, PEOPLE, ROWS
 
 
@@ -136,6 +140,20 @@ def test_a_header_inside_a_file_is_skipped_and_counted(job):
     source = job.file(text * 2, inferSchema=True)
     assert "in.csv, line 3: this row repeats the header" in job.refusal(source, "--overwrite")
     assert job.read(source, mode="DROPMALFORMED") == [(0, 1, 2)] * 2
+
+
+def test_an_empty_file_does_not_hide_a_repeated_header(job):
+    assert job.read(job.files({"a.csv": "age,size\n1,2\nage,size\n3,4\n", "b.csv": ""})) == [("1", "2"), ("3", "4")]
+
+
+@pytest.mark.classic
+def test_a_clean_folder_is_scanned_once_and_its_rows_are_not_tested(job):
+    source = job.files({f"{at} ü.csv": f"age,size\n{at},2\n" for at in range(40)})
+    opened = open_input(Place(source["path"], None, "csv", {}), Resolver(job.spark, {}), [])
+    with jobs_started(job.spark) as started:
+        frame = opened.read()
+    assert len(started) < 8 and not opened.rows_to_skip()
+    assert sorted(int(row.age) for row in frame.collect()) == list(range(40))
 
 
 def test_a_second_header_in_another_order_stops(job):

@@ -14,7 +14,7 @@ from sparkops.engine import sql
 from sparkops.job.failures import in_brief
 from sparkops.job.locations import Location, literally
 from sparkops.job.reading import types
-from sparkops.job.reading.csv_dialect import Dialect
+from sparkops.job.reading.csv_dialect import AROUND_NAME, Dialect
 from sparkops.job.reading.files import LINE
 from sparkops.job.reading.input import warn
 from sparkops.job.reading.lines import Scan
@@ -24,8 +24,6 @@ from sparkops.ops.errors import listing
 from sparkops.plan.schema import Path
 
 Header = tuple[str, ...]
-# What may surround a name in a header that `cat` has put in the middle of a file.
-_AROUND_NAME = ' "\ufeff'
 
 
 def _key(header: Sequence[str]) -> Header:
@@ -35,6 +33,7 @@ def _key(header: Sequence[str]) -> Header:
 class CsvInput(TextInput):
     _fields: Sequence[T.StructField] = ()
     """The columns that are in the files, once they are known."""
+    _seen: Scan
 
     def default_options(self) -> dict[str, str]:
         # Quotes are doubled, as RFC 4180 and spreadsheets have it. A header is checked against a given schema.
@@ -48,9 +47,8 @@ class CsvInput(TextInput):
         return self.options.get(option, "").lower() == "true"
 
     def read(self) -> DataFrame:
-        takes_names = self._is_on("header") and not self.place.schema
-        scan = self._scan(counts_headers=takes_names and len(self.files) > 1)
-        if takes_names:
+        self._seen = scan = self._scan()
+        if self._is_on("header") and not self.place.schema:
             self.parts = self._parts_by_header(scan)
         self.parts = [replace(part, schema=self._schema_of(part)) for part in self.parts]
         if len(self.parts) > 1:
@@ -65,7 +63,7 @@ class CsvInput(TextInput):
         self._fields = [field for field in frame.schema if field.name not in self.partitions]
         return frame if self.place.encoding.startswith("utf") else frame.where(self._is_decoded())
 
-    def _scan(self, counts_headers: bool) -> Scan:
+    def _scan(self) -> Scan:
         dialect, signs = Dialect.of(self.options), {}
         # With multiLine, a quote that is never closed takes the rest of the file for one cell.
         counts_quotes = self._is_on("multiline") and "quote" not in self.options and dialect.escape == dialect.quote
@@ -75,10 +73,17 @@ class CsvInput(TextInput):
             signs["quote"] = dialect.has_quote
         if "ignoreleadingwhitespace" not in self.options and dialect.separator != " ":
             signs["space"] = dialect.has_space_after_separator
-        if counts_headers and (header := self.lines.where(dialect.is_row).select(F.base64(LINE)).first()):
-            signs["header"] = f"cast({LINE} as binary) = unbase64({sql.text(header[0])})"
+        first_row = self.lines.where(dialect.is_row).select(F.col(LINE).cast("binary")).first()
+        header = bytes(first_row[0]) if first_row and self._is_on("header") else b""
+        names = header.decode(errors="replace").split(dialect.separator) if header else []
+        signs["empty"], signs["like header"] = (
+            dialect.may_be_empty,
+            dialect.may_be_header([*names, *self.declared, "_c0"]),
+        )
+        if len(self.files) > 1:
+            signs["header"] = f"cast({LINE} as binary) = X'{header.hex()}'"
         scan = self.scan(signs, dialect.is_row, dialect.quote_count if counts_quotes else "0")
-        suspects = scan.files if counts_quotes and scan.counts.get("open quote") else []
+        suspects = scan.files if counts_quotes and scan.saw("open quote") else []
         for each in (file for file in suspects if file.total % 2 and "open quote" in file.first):
             message = (
                 f"{each.location.shown} has an odd number of quotes, so a quoted cell may never end. Close it, or set "
@@ -93,24 +98,24 @@ class CsvInput(TextInput):
                 "line breaks, or escape to '\\' if that comes before a quote in a cell, or quote to '' if quotes "
                 "mean nothing here. With multiLine set to false, the line is read as it is."
             )
-        if scan.counts.get("space"):
+        if scan.saw("space"):
             warn(
                 f'In "{self.place}" a space follows the separator, and is read as part of the value. Set '
                 "input.options.ignoreLeadingWhiteSpace to true to drop such spaces, or to false to keep them."
             )
         return scan
 
-    def _header_of(self, part: Part, shown: str) -> Header:
-        rows = self.load(part, header="false", inferschema="false", mode="PERMISSIVE", nullvalue="")
-        row = rows.drop(*self.partitions).first()
+    def _header_of(self, file: Location) -> Header:
+        part = Part([literally(str(file))])
+        row = self.load(part, header="false", inferschema="false", mode="PERMISSIVE", nullvalue="").first()
         header = tuple(cell or "" for cell in row or ())
         if any("\0" in name for name in header):
-            raise ValueError(f"{shown} is not UTF-8 text. Set input.options.encoding, such as to UTF-16LE.")
+            raise ValueError(f"{file.shown} is not UTF-8 text. Set input.options.encoding, such as to UTF-16LE.")
         case_matters = setting(self.spark, "spark.sql.caseSensitive") == "true"
         counts = Counter(map(str.strip, header) if case_matters else _key(header))
         if twice := [name for name, count in counts.items() if name and count > 1]:
             raise ValueError(
-                f"{shown}: the header has {listing(twice)} twice. Rename one, or name the columns in input.schema "
+                f"{file.shown}: the header has {listing(twice)} twice. Rename one, or name the columns in input.schema "
                 "and set input.options.header and enforceSchema to true.\n" + _advice(header)
             )
         return header
@@ -118,13 +123,19 @@ class CsvInput(TextInput):
     def _parts_by_header(self, scan: Scan) -> list[Part]:
         """Spark reads every file by the first one's header."""
         by_position = len(self.files) == 1 or self.place.is_on("enforceschema")
-        if by_position or (scan.counts.get("header") == len(self.files) and not self._is_on("multiline")):
-            header = self._header_of(self.parts[0], str(self.place))
+        if by_position or (scan.saw_once_in_each_file("header") and not self._is_on("multiline")):
+            header = self._header_of(self.files[0])
             if by_position:
                 return self.parts
-            # As many headers as files. Spark's own check, which is free, makes sure that each is at a file's top.
+            # Each file has the header. Spark's own check, which is free, makes sure that it is at the top.
             if all(name and name != self.options.get("nullvalue") for name in header):
-                return [Part([self.path], options={"enforceschema": "false"})]
+                # To find the names itself, Spark would start a task for each file.
+                text = [T.StructField(name, T.StringType()) for name in header]
+                folders = [field for field in self.lines.schema if field.name in self.partitions]
+                is_known = not self._is_on("inferschema") and set(_key(header)).isdisjoint(_key(list(self.partitions)))
+                return [
+                    Part([self.path], T.StructType(text + folders) if is_known else None, {"enforceschema": "false"})
+                ]
         groups = self._files_by_header(scan)
         if len(groups) == 1:
             return self.parts
@@ -138,7 +149,7 @@ class CsvInput(TextInput):
         first = scan.files[0]
         for file in scan.files:
             if file.first_row not in headers:
-                header = self._header_of(Part([literally(str(file.location))]), file.location.shown)
+                header = self._header_of(file.location)
                 headers[file.first_row], usual = header, headers.get(first.first_row, header)
                 if _key(header) != _key(usual) and (sorted(_key(header)) != sorted(_key(usual)) or "" in header):
                     raise ValueError(
@@ -200,10 +211,14 @@ class CsvInput(TextInput):
         if len(self._fields) < 2:  # There an empty row is a blank line, and any value may be the column's name.
             return {}
         cells = [sql.name(field.name) for field in self._fields]
-        # Unlike a long chain of `and`, `coalesce` is flat. It too stops at the first value.
-        has_value = ", ".join(f"if({cell} is null, null, true)" for cell in cells)
-        skips = {"with no value in any column": f"coalesce({has_value}) is null"}
-        if all(field.dataType == T.StringType() for field in self._fields):
+        # These tests slow every later scan, so they are left out where the raw lines rule such rows out.
+        seen, skips = self._seen, {}
+        if seen.saw("empty") or self.is_wide or self.options["mode"].upper() == "PERMISSIVE":
+            # Unlike a long chain of `and`, `coalesce` is flat. It too stops at the first value.
+            has_value = ", ".join(f"if({cell} is null, null, true)" for cell in cells)
+            skips["with no value in any column"] = f"coalesce({has_value}) is null"
+        may_repeat = not seen.saw_once_in_each_file("like header") if self._is_on("header") else seen.saw("like header")
+        if (may_repeat or self.is_wide) and all(field.dataType == T.StringType() for field in self._fields):
             skips["that repeat the header"] = self._repeats_header(cells)
         return {reason: F.expr(test) for reason, test in skips.items()}
 
@@ -214,7 +229,7 @@ class CsvInput(TextInput):
 
     def _repeats_header(self, cells: list[str]) -> str:
         names = list(map(sql.text, self._names_in_header))
-        found = [f"coalesce(lower(btrim({cell}, {sql.text(_AROUND_NAME)})), '')" for cell in cells]
+        found = [f"coalesce(lower(btrim({cell}, {sql.text(AROUND_NAME)})), '')" for cell in cells]
         header, row = (f"array({', '.join(each)})" for each in (names, found))
         reordered = sql.fail(
             "Input: a second header has the columns in another order: ",
@@ -231,7 +246,7 @@ class CsvInput(TextInput):
 
     def is_header(self, record: str) -> bool:
         cells = record.split(Dialect.of(self.options).separator)
-        return _key([cell.strip(_AROUND_NAME) for cell in cells]) == self._names_in_header
+        return _key([cell.strip(AROUND_NAME) for cell in cells]) == self._names_in_header
 
     def explain(self, error: Exception) -> str | None:
         message, text = super().explain(error), str(error)

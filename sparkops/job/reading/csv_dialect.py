@@ -1,11 +1,15 @@
 """Tests of a raw CSV line, as SQL, for the separator and quotes that the options name."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
 from sparkops.engine import sql
 from sparkops.job.reading.files import LINE
-from sparkops.job.reading.lines import IS_EARLY, IS_FILLED
+from sparkops.job.reading.lines import IS_EARLY, IS_FILLED, both
+
+# What may surround a name in a header that `cat` has put in the middle of a file.
+AROUND_NAME = ' "\ufeff'
 
 
 def _in_pattern(text: str) -> str:
@@ -19,6 +23,7 @@ class Dialect:
     escape: str
     comment: str
     trims_cells: bool
+    null: str
 
     @classmethod
     def of(cls, options: dict[str, str]) -> Self:
@@ -26,12 +31,34 @@ class Dialect:
         if "\\" in separator:  # Spark takes the two characters \t for a tab.
             separator = separator.encode("ascii", "backslashreplace").decode("unicode_escape", "ignore")
         trims = options.get("ignoreleadingwhitespace", "").lower() == "true"
-        return cls(separator, options.get("quote", '"'), options["escape"], options.get("comment", ""), trims)
+        return cls(
+            separator,
+            options.get("quote", '"'),
+            options["escape"],
+            options.get("comment", ""),
+            trims,
+            options.get("nullvalue", ""),
+        )
 
     @property
     def is_row(self) -> str:
         is_comment = f"startswith({LINE}, {sql.text(self.comment)})" if self.comment else "false"
         return f"{IS_FILLED} and not {is_comment}"
+
+    @property
+    def may_be_empty(self) -> str:
+        """True at least where the first cell is null."""
+        starts = {self.separator, " ", "\t", self.quote * 2} | (
+            {self.null, self.quote + self.null} if self.null else set()
+        )
+        return " or ".join(f"startswith({LINE}, {sql.text(start)})" for start in sorted(starts - {""}))
+
+    def may_be_header(self, names: Iterable[str]) -> str:
+        """True at least where the first cell is one of the names."""
+        starts = {name.partition(self.separator)[0].replace('"', "").strip(AROUND_NAME).lower() for name in names}
+        cell = f"substring_index({LINE}, {sql.text(self.separator)}, 1)"
+        trimmed = f"trim(replace(replace({cell}, '\"', ''), {sql.text(chr(0xFEFF))}, ''))"  # `btrim` is slower.
+        return f"lower({trimmed}) in ({', '.join(map(sql.text, sorted(starts)))})"
 
     @property
     def has_quote(self) -> str:
@@ -57,7 +84,7 @@ class Dialect:
         }
         may_open = [f"startswith({end}, {sql.text(self.quote)})"]
         may_open += (f"contains({end}, {sql.text(letter + self.quote)})" for letter in sorted(before - {self.quote}))
-        return f"{self.has_quote} and ({' or '.join(may_open)}) and {LINE} rlike {sql.text(pattern)}"
+        return both(self.has_quote, both(" or ".join(may_open), f"{LINE} rlike {sql.text(pattern)}"))
 
     @property
     def quote_count(self) -> str:
@@ -68,4 +95,4 @@ class Dialect:
         """In a sample of the lines, and only before the first quote, since prose in quotes has many."""
         spaced = sql.text(f"{self.separator} ")
         outside = f"substring_index({LINE}, {sql.text(self.quote)}, 1)" if self.quote else LINE
-        return f"{IS_EARLY} and contains({outside}, {spaced})"
+        return both(IS_EARLY, f"contains({outside}, {spaced})")

@@ -3,6 +3,7 @@
 import fnmatch
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from urllib.parse import unquote
 
 from pyspark.sql import DataFrame, DataFrameReader
@@ -50,14 +51,18 @@ class FileInput(Input):
     def reader(self, **changes: str) -> DataFrameReader:
         return self.spark.read.options(**self.options | changes).format(str(self.place.format))
 
+    @cached_property
+    def declared(self) -> list[str]:
+        """The names in the config's schema."""
+        return self.spark.createDataFrame([], self.place.schema).columns if self.place.schema else []
+
     def with_partitions_kept(self, schema: T.StructType) -> T.StructType:
         """`schema`, with text for a partition column whose folder names would not survive Spark's guess."""
-        given = self.spark.createDataFrame([], self.place.schema).columns if self.place.schema else []
         lossy = [
             (field.name,)
             for field in schema
             if field.name in self.partitions
-            and field.name.lower() not in map(str.lower, given)
+            and field.name.lower() not in map(str.lower, self.declared)
             and not all(types.survives(value, field.dataType) for value in self.partitions[field.name])
         ]
         return types.with_text(schema, lossy)

@@ -14,6 +14,7 @@ from sparkops.job.locations import Location
 from sparkops.job.reading import types
 from sparkops.job.reading.files import LINE
 from sparkops.job.reading.input import warn
+from sparkops.job.reading.lines import both
 from sparkops.job.reading.text import TextInput
 
 _STRING = r'"((?:[^"\\]++|\\.)*+)"'
@@ -26,7 +27,7 @@ def _has_second_value() -> str:
     """Spark reads the first value of a line, and drops the rest."""
     end_then_start, with_no_comma = sql.text(r'\}[^\[\]{}"]*+\{|\]\s*+,?\s*+\['), sql.text(r"[}\]][^,\[\]{}]*+[{\[]")
     is_list = f"json_array_length(concat('[', rtrim(', ', {LINE}), ']')) > 1"
-    return f"{LINE} rlike {end_then_start} and ({_WITHOUT_STRINGS} rlike {with_no_comma} or {is_list})"
+    return both(f"{LINE} rlike {end_then_start}", f"{_WITHOUT_STRINGS} rlike {with_no_comma} or {is_list}")
 
 
 def _has_other_spelling(names: Collection[str]) -> str:

@@ -1,5 +1,6 @@
 """Scanning text files as raw lines, on the executors, for what their parser would misread."""
 
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,9 +11,15 @@ from pyspark.sql import functions as F
 from sparkops.job.locations import Location
 from sparkops.job.reading.files import LINE
 
+_CHECKSUMS = 2**24  # Few enough that the sum over any number of rows fits a long.
 IS_FILLED = f"trim({LINE}) != ''"
 # The lower 33 bits of this id count a task's lines.
 IS_EARLY = "(id & 8589934591L) < 1000"
+
+
+def both(quick: str, slow: str) -> str:
+    """As `and`, whose second test Spark would work out for every line if a part of it occurs twice."""
+    return f"if({quick}, {slow}, false)"
 
 
 @dataclass
@@ -34,27 +41,39 @@ class File:
 
 
 class Scan:
-    """Counts the rows that show each sign. Telling files apart takes twice as long, so it waits until it is needed."""
+    """Looks for signs of trouble. Telling files apart takes twice as long, so it waits until it is needed."""
 
     def __init__(self, lines: DataFrame, signs: Mapping[str, str], is_row: str = IS_FILLED, term: str = "0") -> None:
         """`signs` and `is_row` are SQL tests of a line, and `term` is a number."""
         self._lines, self._is_row, self._term = lines, is_row, term
-        self._signs = {name: f"({test}) and {is_row}" for name, test in signs.items()}
-        numbered = lines.selectExpr(LINE, "monotonically_increasing_id() as id")
+        self._signs = {name: both(test, is_row) for name, test in signs.items()}
+        numbered = lines.selectExpr(LINE, "input_file_name() as file", "monotonically_increasing_id() as id")
         # `first` tests no line after the one that it keeps.
-        facts = [f"first(if({is_row}, true, null), true)", *(f"count_if({test})" for test in self._signs.values())]
-        has_rows, *counts = numbered.agg(*map(F.expr, facts)).collect()[0]
-        self.is_empty, self.counts = not has_rows, dict(zip(signs, counts, strict=True))
+        facts = [f"first(if({is_row}, true, null), true)"]
+        facts += (f"sum(if({test}, crc32(file) % {_CHECKSUMS} + 1, 0))" for test in self._signs.values())
+        has_rows, *sums = numbered.agg(*map(F.expr, facts)).collect()[0]
+        self.is_empty, self._sums = not has_rows, dict(zip(signs, sums, strict=True))
+
+    def saw(self, sign: str) -> bool:
+        return bool(self._sums.get(sign))
+
+    def saw_once_in_each_file(self, sign: str) -> bool:
+        """Each row with the sign has added a checksum of its file's name."""
+        return self._sums.get(sign) == self._sum_over_files
+
+    @cached_property
+    def _sum_over_files(self) -> int:
+        return sum(zlib.crc32(uri.encode()) % _CHECKSUMS + 1 for uri in self._lines.inputFiles())
 
     def place_of(self, sign: str) -> str | None:
         """The file and line where this sign is first seen."""
-        files = self.files if self.counts.get(sign) else []
+        files = self.files if self.saw(sign) else []
         return next((file.place_of(sign) for file in files if sign in file.first), None)
 
     @cached_property
     def files(self) -> list[File]:
         """Those that have a row."""
-        signs = {name: test for name, test in self._signs.items() if self.counts[name]}
+        signs = {name: test for name, test in self._signs.items() if self.saw(name)}
         place = ["_metadata.file_path as file", "_metadata.file_block_start as block"]
         numbered = self._lines.selectExpr(LINE, *place, "monotonically_increasing_id() as id")
         # Only numbers are aggregated, since text would make Spark sort the lines.

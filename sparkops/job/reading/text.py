@@ -60,7 +60,7 @@ class TextInput(FileInput):
                 f"{place}: this is not UTF-8 text. Set input.options.encoding to the one that it was saved in, "
                 "such as windows-1252 or UTF-16, or save it as UTF-8."
             )
-        suspects = scan.files if scan.counts.get("not ASCII") else []
+        suspects = scan.files if scan.saw("not ASCII") else []
         if valid := [file for file in suspects if "not ASCII" in file.first and "not UTF-8" not in file.first]:
             warn(
                 f"{valid[0].place_of('not ASCII')}: this file is valid UTF-8, but input.options.encoding names "
