@@ -48,6 +48,10 @@ class FileInput(Input):
     def default_options(self) -> dict[str, str]:
         return {}
 
+    def is_on(self, option: str) -> bool:
+        """By the config or by default."""
+        return self.options.get(option, "").lower() == "true"
+
     def reader(self, **changes: str) -> DataFrameReader:
         return self.spark.read.options(**self.options | changes).format(str(self.place.format))
 
