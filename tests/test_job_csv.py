@@ -162,6 +162,16 @@ def test_a_second_header_in_another_order_stops(job):
     assert ("size", "age") in job.read(source, enforceSchema=True)
 
 
+def test_a_row_of_totals_gets_a_warning(job):
+    assert len(job.read(job.file("id,age\n1,2\nTotal,2\n"))) == 2
+    assert "in.csv, line 3: this looks like a row of totals" in job.warnings
+
+
+def test_a_column_that_a_folder_also_names_gets_a_warning(job):
+    assert job.read(job.files({"d=x/a.csv": "age,d\n1,y\n"})) == [("1", "x")]
+    assert '"d" is in both a file and a folder' in job.warnings
+
+
 def test_a_space_after_the_separator_is_kept_with_a_warning(job):
     source = job.file("age,work\n39, Private\n")
     assert job.read(source) == [("39", " Private")]

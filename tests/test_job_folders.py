@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.jobs import put_out_of_reach
+from tests.jobs import mounted, put_out_of_reach
 
 A, B, C = "age\n1\n", "age\n2\n", "age\n3\n"
 
@@ -46,6 +46,20 @@ def test_a_model_may_live_in_the_input_folder(job):
 def test_a_path_that_exists_is_read_as_it_is(job, name):
     job.file(B, "a1.csv")
     assert job.read(job.file(A, name)) == [("1",)]
+
+
+@pytest.mark.classic
+def test_a_colon_that_hadoop_cannot_take_is_named(job):
+    job.files({"a 10:30.csv": A})
+    with mounted(job.spark, job.folder) as root:
+        assert '"a 10:30.csv" this way, because of the colon' in job.refusal(
+            {"path": f"{root}/data/in", "format": "csv"}
+        )
+
+
+def test_files_named_as_a_table_are_read(job):
+    parquet_files(job, {"a.parquet": {"age": [1]}})
+    assert job.read({"table": f"parquet.`{job.folder}/in`"}) == [(1,)]
 
 
 def test_any_other_path_is_a_pattern(job):

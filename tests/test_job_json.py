@@ -61,6 +61,15 @@ def test_a_long_id_keeps_its_digits_at_any_depth(job):
     assert found == [(each, [([each], 2.5)], (each,)) for each in ("1.5", "9007199254740993")]
 
 
+def test_a_long_id_written_as_a_fraction_is_kept_or_warned_of(job):
+    source = lines(job, '{"id": 9007199254740993.0}')
+    rows = job.read(source)
+    if job.spark.version.startswith("3."):
+        assert "Set input.options.prefersDecimal" in job.warnings
+        rows = job.read(source, prefersDecimal=True)
+    assert str(rows[0][0]) == "9007199254740993.0"
+
+
 def test_a_word_in_a_numeric_field_gets_advice_for_this_config(job):
     source = lines(job, '{"age": 40}', '{"age": "n/a"}')
     message = job.refusal(source)

@@ -74,10 +74,15 @@ class CsvInput(TextInput):
         header = bytes(first_row[0]) if first_row and self.is_on("header") else b""
         names = header.decode(errors="replace").split(dialect.separator) if header else []
         signs["empty"] = dialect.may_be_empty
-        signs["like header"] = dialect.may_be_header([*names, *self.declared] or ["_c0"])
+        signs["like header"] = dialect.starts_with_cell([*names, *self.declared] or ["_c0"])
+        signs["totals"] = dialect.starts_with_cell(["total", "total:", "totals", "grand total", "sum"])
         if len(self.files) > 1:
             signs["header"] = f"cast({LINE} as binary) = X'{header.hex()}'"
         scan = self.scan(signs, dialect.is_row, dialect.quote_count if counts_quotes else "0")
+        self._report(scan, counts_quotes)
+        return scan
+
+    def _report(self, scan: Scan, counts_quotes: bool) -> None:
         suspects = scan.files if counts_quotes and scan.saw("open quote") else []
         for each in (file for file in suspects if file.total % 2 and "open quote" in file.first):
             message = (
@@ -98,7 +103,11 @@ class CsvInput(TextInput):
                 f'In "{self.place}" a space follows the separator, and is read as part of the value. Set '
                 "input.options.ignoreLeadingWhiteSpace to true to drop such spaces, or to false to keep them."
             )
-        return scan
+        # Once in a file, and not in its header. A column of categories would have the word many times.
+        for file in scan.files if scan.saw("totals") else []:
+            if file.first.get("totals") == file.last.get("totals", 0) > 1:
+                warn(f"{file.place_of('totals')}: this looks like a row of totals, and is read as data. Remove it.")
+                break
 
     def _schema_of(self, part: Part) -> T.StructType:
         schema = self.load(part, self.place.schema).schema

@@ -53,8 +53,8 @@ class Dialect:
         )
         return " or ".join(f"startswith({LINE}, {sql.text(start)})" for start in sorted(starts - {""}))
 
-    def may_be_header(self, names: Iterable[str]) -> str:
-        """True at least where the first cell is one of the names."""
+    def starts_with_cell(self, names: Iterable[str]) -> str:
+        """True at least where the first cell is one of the names, in any letter case."""
         starts = {name.partition(self.separator)[0].replace('"', "").strip(AROUND_NAME).lower() for name in names}
         cell = f"substring_index({LINE}, {sql.text(self.separator)}, 1)"
         trimmed = f"trim(replace(replace({cell}, '\"', ''), {sql.text(chr(0xFEFF))}, ''))"  # `btrim` is slower.

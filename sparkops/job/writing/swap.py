@@ -46,7 +46,7 @@ class Swap:
         self.replaces = Replaces.ALL
 
     @classmethod
-    def _begin(cls, target: Reachable, replaces: Replaces, tag: str, listener: Listener) -> Self:
+    def begin(cls, target: Reachable, replaces: Replaces, tag: str, listener: Listener) -> Self:
         """A whole folder is swapped from beside it, so that readers never see a part. Anything else, from inside."""
         swap = cls(target, target.child(_WORK).child(f"{tag}_{uuid.uuid4().hex[:8]}"), listener)
         if replaces is Replaces.ALL and not target.is_root():
@@ -66,7 +66,7 @@ class Swap:
 
         return below(self.new)
 
-    def _state(self) -> Reachable | None:
+    def state(self) -> Reachable | None:
         """The file that marks a swap which has begun to change the output."""
         marks = [name for name in self.folder.names() if name.startswith(("clearing-", "filling-"))]
         return self.folder.child(max(marks)) if marks else None
@@ -91,7 +91,7 @@ class Swap:
                 moved.append((self.folder.child("old").child(uuid.uuid4().hex), old))
                 old.rename(moved[-1][0])
 
-    def _commit(self) -> None:
+    def commit(self) -> None:
         writing = self.folder.child("writing")
         if not (writing.exists() and self.new.exists()):
             raise OSError(
@@ -116,15 +116,15 @@ class Swap:
             self._mark("clearing").rename(self._mark("filling"))
         _move(self.new, self.target)
         self.listener.filled(self)
-        self._end()
+        self.end()
 
-    def _resume(self, state: Reachable) -> None:
+    def resume(self, state: Reachable) -> None:
         self.replaces = Replaces(state.name.partition("-")[2])
         if state == self._mark("clearing"):
             self._clear([])
         self._fill()
 
-    def _end(self) -> None:
+    def end(self) -> None:
         self.listener.ended(self)
         for name in (f"clearing-{self.replaces}", "writing"):  # First, so that half of `new` is never taken for all.
             self.folder.child(name).delete()
@@ -153,16 +153,16 @@ def write_and_swap(
     target: Reachable, replaces: Replaces, tag: str, listener: Listener, write: Callable[[Swap], None]
 ) -> None:
     """`write` fills the swap's `new`."""
-    swap = Swap._begin(target, replaces, tag, listener)
+    swap = Swap.begin(target, replaces, tag, listener)
     try:
         swap.folder.child("old").make_folder()
         swap.folder.child("writing").make_file()
         write(swap)
-        swap._commit()
+        swap.commit()
     except BaseException as error:
-        if swap._state() is None:
+        if swap.state() is None:
             with contextlib.suppress(Exception):  # The first failure is the one to report.
-                swap._end()
+                swap.end()
         elif isinstance(error, Exception):
             raise OSError(
                 f'{in_brief(error)}\nThe new rows are safe in "{swap.folder.shown}". The next run puts them in place.'
@@ -180,14 +180,14 @@ def recover(target: Reachable, replaces: Replaces, tag: str, listener: Listener)
             swap = Swap(target, work.child(name), listener)
             may_be_running = replaces is not Replaces.ALL and not name.startswith(tag)
             deadline = time.monotonic() + _PATIENCE
-            while (state := swap._state()) and may_be_running and _age(swap) < _PATIENCE:
+            while (state := swap.state()) and may_be_running and _age(swap) < _PATIENCE:
                 if time.monotonic() > deadline:  # The file system's clock is ahead.
                     break
                 time.sleep(0.2)
             if state:
-                swap._resume(state)
+                swap.resume(state)
             elif not may_be_running or _age(swap) > _ABANDONED_AFTER:
-                swap._end()
+                swap.end()
         work.delete_if_empty()
 
 

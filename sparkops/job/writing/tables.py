@@ -30,12 +30,13 @@ class TableOutput(Output):
             raise ValueError(f'The output "{self.place}" is a view. Write to a table.')
         if self._details:
             self._provider, path = self._details.get("Provider", "").lower(), table.location()
-            self._partition_columns = table.partition_columns()
         else:
             self._provider = self.format or (setting(spark, "spark.sql.sources.default") or "").lower()
-            self._partition_columns = list(self.place.partition_by)
             path = path or (definitions.location(table.name) if definitions else None)
-        self._options = table.options() if self._details else {}
+        # A table format checks these itself, and may be partitioned by what is not a column.
+        is_plain = self._details and self._provider not in _TABLE_FORMATS
+        self._partition_columns = table.partition_columns() if is_plain else list(self.place.partition_by)
+        self._options = table.options() if is_plain else {}
         self._replaces = self.replaces(self._partition_columns, self._options.get(OVERWRITE_MODE))
         self.location = self.resolver.resolve(path) if path else None
         self._swap = None
