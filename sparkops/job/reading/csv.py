@@ -45,7 +45,9 @@ class CsvInput(TextInput):
         self.parts = [replace(part, schema=self._schema_of(part)) for part in self.parts]
         if len(self.parts) > 1:
             self._agree_on_types()
-        frame = self._union([self.load(part) for part in self.parts])
+        # Given a schema, Spark does not expect in the file a column that a folder names.
+        needs_own = self.shares_name_with_folder and not self.is_on("inferschema")
+        frame = self._union([self.load(replace(part, schema=None) if needs_own else part) for part in self.parts])
         self._fields = [field for field in frame.schema if field.name not in self.partitions]
         text = [field.name for field in self._fields if field.dataType == T.StringType()]
         return frame.where(csv_rows.is_decoded(text)) if text and not self.place.encoding.startswith("utf") else frame

@@ -42,6 +42,7 @@ def _header_of(source: TextInput, file: Location) -> Header:
             "and set input.options.header and enforceSchema to true.\n" + advice(header)
         )
     if shared := set(comparable(header)) & set(comparable(list(source.partitions))):
+        source.shares_name_with_folder = True
         warn(f"{listing(sorted(shared))} is in both a file and a folder's name, and Spark takes the folder's value.")
     return header
 
@@ -58,9 +59,7 @@ def parts_by_header(source: TextInput, scan: Scan) -> list[Part]:
             # To find the names itself, Spark would start a task for each file.
             text = [T.StructField(name, T.StringType()) for name in header]
             folders = [field for field in source.lines.schema if field.name in source.partitions]
-            is_known = not source.is_on("inferschema") and set(comparable(header)).isdisjoint(
-                comparable(list(source.partitions))
-            )
+            is_known = not (source.is_on("inferschema") or source.shares_name_with_folder)
             return [Part([source.path], T.StructType(text + folders) if is_known else None, {"enforceschema": "false"})]
     groups = _files_by_header(source, scan)
     if len(groups) == 1:

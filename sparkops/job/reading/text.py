@@ -30,6 +30,7 @@ class TextInput(FileInput):
     def __init__(self, place: Place, resolver: Resolver, not_data: Sequence[Location]) -> None:
         super().__init__(place, resolver, not_data)
         self.parts = [Part([self.path])]
+        self.shares_name_with_folder = False
 
     def default_options(self) -> dict[str, str]:
         return {"mode": "FAILFAST"}
