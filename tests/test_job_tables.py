@@ -5,6 +5,7 @@ from datetime import date
 
 import pytest
 
+from sparkops.job import locations
 from tests.helpers import setting
 from tests.jobs import DYNAMIC, SESSION_MODE, put_out_of_reach, rows_of
 
@@ -96,6 +97,15 @@ def test_a_full_overwrite_gives_a_table_the_jobs_columns(job, location):
     stages[1]["num_buckets"] = 5
     write(job, "d,wide,age\n2026-01-02,2,1\n", stages=stages)
     assert job.spark.table(job.table).schema["id"].metadata["ml_attr"]["num_vals"] == 5
+
+
+@pytest.mark.classic
+def test_a_managed_table_on_a_mount_point_keeps_its_columns(job, monkeypatch):
+    write(job, "age\n1\n")
+    monkeypatch.setattr(locations._Local, "is_root", lambda self: True)
+    assert "cannot safely change the columns" in refusal(job, "size\n2\n")
+    assert rows_of(job.spark.table(job.table)) == [("1",)]
+    assert write(job, "age\n3\n") == [("3",)]
 
 
 def test_out_of_reach_a_table_can_only_gain_columns(job, monkeypatch):

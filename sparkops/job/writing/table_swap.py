@@ -3,6 +3,7 @@
 The new rows are written through a staging table: a copy of the table's definition over the swap's `new` folder.
 """
 
+import os
 from dataclasses import dataclass
 
 from sparkops.engine.workarounds import SessionCatalog
@@ -31,6 +32,12 @@ class TableSwap(Listener):
             return not self.folder.is_in_object_store
         usual = {Location.parse(self.path).child(name).path for name in self.table.partition_folders()}
         return usual == {Location.parse(path).path for path in self.definitions.partition_locations(self.table.name)}
+
+    def survives_redefining(self, swap: Swap) -> bool:
+        """Dropping a managed table deletes its folder, with the new files if they are inside, or the link to it."""
+        given = Location.parse(self.path)
+        is_at_risk = self.folder.contains(swap.folder) or (given.scheme == "file" and os.path.islink(given.path))
+        return not is_at_risk or self.table.details()["Type"] != "MANAGED"
 
     def cleared(self, swap: Swap) -> None:
         table, staging = self.table, self.staging(swap)

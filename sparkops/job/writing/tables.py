@@ -138,6 +138,11 @@ class TableOutput(Output):
             if self._replaces is Replaces.ALL:
                 schema = columns.schema_after_overwrite(old, frame.schema, self._partition_columns)
             rows = columns.conformed(frame, schema, self._partition_columns, str(self.place))
+            if schema.simpleString() != old.simpleString() and not listener.survives_redefining(work):
+                raise ValueError(
+                    f"The job cannot safely change the columns of {self.place}, whose folder is a link or a mount "
+                    "point. Write to another table."
+                )
             work.new.make_folder()
             changed = None if schema == old else columns.as_declared(schema)
             listener.definitions.copy(self._table.name, staging.name, str(work.new), managed=False, schema=changed)
