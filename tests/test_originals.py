@@ -54,10 +54,24 @@ def test_results(spark, stage, engine):
                 assert row[f"{name}_index"] == case["expected_index"], case["id"]
 
 
+REASONS = {
+    "boundaries must be finite": ["bucketize-015", "bucketize-016", "bucketize-035", "bucketize-051", "bucketize-072"],
+    "boundaries must not decrease": ["bucketize-033", "bucketize-034", "bucketize-069", "bucketize-070"],
+    "boundaries must hold from 1": ["bucketize-037", "bucketize-073"],
+    "has no axis 2": ["any-013", "any-037"],
+    "has no axis -3": ["any-015", "any-039"],
+    "has no axis 3": ["any-038"],
+    'to must be one of .* not "float16"': ["cast-122"],
+    'to must be one of .* not "uint32"': ["cast-123"],
+    'selectionCriteria must be one of .* not "MAXIMUM_MEDIAN"': ["choose_maximum-088"],
+}
+
+
 def test_refusals(spark, engine):
+    reasons = {name: reason for reason, names in REASONS.items() for name in names}
     refused = [case for case in CASES if case.get("refused")]
-    assert len(refused) == 19
+    assert {case["id"] for case in refused} == set(reasons)
     for case in refused:
         frame = spark.createDataFrame([], f"x {case['input_type']}")
-        with pytest.raises(ValueError, match=case["stage"]):
+        with pytest.raises(ValueError, match=f"^{case['stage']}: .*{reasons[case['id']]}"):
             stage_for(case, "x", engine).transform(frame)

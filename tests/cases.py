@@ -1,0 +1,170 @@
+"""The contract's cases: a stage, its Params, an input type, and the reference that defines the result."""
+
+from dataclasses import dataclass
+
+from sparkops import ml
+from sparkops.ml.stage import Combining
+from tests import generated, reference
+from tests.reference import leaf, rank
+
+NAMES = {ddl: f"x{at}" for at, ddl in enumerate(generated.TYPES)}
+CELLS = {ddl: generated.cells(ddl) for ddl in generated.TYPES}
+TEXTS = [ddl for ddl in NAMES if leaf(ddl) == "string"]
+FLAGS = [ddl for ddl in NAMES if leaf(ddl) == "boolean"]
+DATES = [ddl for ddl in NAMES if leaf(ddl) == "date"]
+NUMBERS = [ddl for ddl in NAMES if ddl not in TEXTS + FLAGS + DATES]
+INTEGERS = [ddl for ddl in NUMBERS if "int" in ddl]
+CRITERIA = ["MAXIMUM_MINIMUM", "MAXIMUM_AVERAGE", "MAXIMUM_MAXIMUM"]
+STORED = {"int8": "tinyint", "int16": "smallint", "int32": "int", "int64": "bigint", "uint8": "smallint"}
+STORED |= {"uint16": "int", "bool": "boolean", "string": "string", "float32": "float", "float64": "double"}
+
+
+def nest(name, depth):
+    return "array<" * depth + name + ">" * depth
+
+
+@dataclass
+class Case:
+    kind: type
+    params: dict
+    inputs: str | list
+    define: object
+    output_type: str
+    native: bool = True
+    index: bool = False
+
+    def stage(self, output, engine="auto"):
+        if issubclass(self.kind, Combining):
+            return self.kind(inputCols=[NAMES[d] for d in self.inputs], outputCol=output, engine=engine, **self.params)
+        outputs = {"indexCol": output, "outputCol": f"{output}_slice"} if self.index else {"outputCol": output}
+        return self.kind(inputCol=NAMES[self.inputs], engine=engine, **outputs, **self.params)
+
+    def expected(self):
+        rows = zip(*map(CELLS.get, self.inputs), strict=True) if isinstance(self.inputs, list) else CELLS[self.inputs]
+        return [self.define(row, self.inputs, **self.params) for row in rows]
+
+
+def each(kind, define, types, result, **params):
+    return [Case(kind, params, ddl, define, nest(result, rank(ddl))) for ddl in types]
+
+
+def bucketize_cases():
+    boundaries = [-1e30, -1, 0, 0.1, 0.3, 0.7, 0.7, 2, 10, 2**53 + 1, 2**63 - 1, 1e39]
+    yield from each(ml.Bucketize, reference.bucketize, NUMBERS, "int", boundaries=boundaries, handleInvalid="null")
+    keep = {"handleInvalid": "keep", "handleNull": "keep"}
+    yield from each(ml.Bucketize, reference.bucketize, NUMBERS[:9], "int", boundaries=[0.0], **keep)
+    yield from each(ml.Bucketize, reference.bucketize, NUMBERS[:7], "int", boundaries=[1e300], **keep)
+    for ddl in ("int", "double", "decimal(10,2)", "array<float>"):
+        params = {"boundariesArray": [[]], "handleInvalid": "keep"}
+        yield Case(
+            ml.DiscretizeModel,
+            params,
+            ddl,
+            lambda x, d, **_: reference.bucketize(x, d, [], "keep"),
+            nest("int", rank(ddl)),
+        )
+
+
+def cast_cases(targets):
+    sources = [*generated.VALUES, "array<bigint>", "array<float>", "array<array<double>>", *TEXTS[1:], "vector"]
+    for to in targets:
+        convertible = [*sources, "array<date>"] if to == "string" else [ddl for ddl in sources if ddl != "date"]
+        for handling, types in (("null", convertible), ("saturate", ["bigint", "double", "decimal(38,10)", "string"])):
+            for case in each(ml.Cast, reference.cast, types, STORED[to], to=to, handleInvalid=handling):
+                case.native = to != "string" or leaf(case.inputs) not in ("float", "double")
+                yield case
+
+
+def any_reduce_cases():
+    by_rank = [[None], [None, []], [None, 0, -1], [0, 1, 2, [0, 1], [0, 2], [1, -1, 1], []]]
+    for ddl in NUMBERS + FLAGS:
+        for axis in by_rank[rank(ddl)]:
+            for keep in (False, True) if ddl in FLAGS or ddl == "vector" else (False,):
+                dropped = rank(ddl) if axis is None else 1 if isinstance(axis, int) else len(set(axis))
+                result = nest("boolean", rank(ddl) - (0 if keep else dropped))
+                yield Case(ml.AnyReduce, {"axis": axis, "keepDims": keep}, ddl, reference.any_reduce, result)
+
+
+def choose_maximum_cases():
+    for ddl in filter(rank, NUMBERS + FLAGS[:3]):
+        for criteria in CRITERIA:
+            params = {"selectionCriteria": criteria}
+            yield Case(ml.ChooseMaximum, params, ddl, reference.choose_maximum, nest(leaf(ddl), rank(ddl) - 1))
+            if criteria == "MAXIMUM_AVERAGE" or ddl == "vector":
+                yield Case(ml.ChooseMaximum, params, ddl, reference.best_index, "int", index=True)
+
+
+def numeric_cases():
+    for ddl in NUMBERS:
+        widened = nest("float" if leaf(ddl) == "float" else "double", rank(ddl))
+        yield Case(ml.ImputeModel, {"fillValues": [0.1], "strategy": "mean"}, ddl, reference.impute, widened)
+    for ddl in ("bigint", "double", "array<decimal(10,2)>"):
+        params = {"fillValues": [None], "strategy": "mean"}
+        yield Case(ml.ImputeModel, params, ddl, reference.impute, nest("double", rank(ddl)))
+    for ddl in NUMBERS + TEXTS + FLAGS[:2] + DATES:
+        fill = {"string": "it's ${x}", "boolean": True, "date": "2001-02-03"}.get(leaf(ddl), 7)
+        params = {"fillValues": [fill], "strategy": "mode"}
+        yield Case(ml.ImputeModel, params, ddl, reference.impute, nest(leaf(ddl), rank(ddl)))
+    yield from each(ml.ScaleModel, reference.scale, NUMBERS, "double", centers=[0.1], spreads=[0.3])
+    params = {"boundariesArray": [[0, 1]], "handleInvalid": "keep"}
+    yield Case(ml.DiscretizeModel, params, "float", lambda x, d, **_: reference.bucketize(x, d, [0, 1], "keep"), "int")
+
+
+def categorical_cases():
+    yield from each(ml.HashBucket, reference.hash_bucket, TEXTS + INTEGERS, "int", numBuckets=2**31 - 1)
+    many = [f"label {number}" for number in range(1500)]
+    for labels, oov in ((["b", "😀", "", "'`${x}\\", "1"], 3), ([*many, "a"], 1), ([], 2)):
+        yield from each(ml.VocabularyModel, reference.vocabulary, TEXTS, "int", labelsArray=[labels], numOovBuckets=oov)
+    labels = [[2**63 - 1, 0, -1]]
+    yield from each(ml.VocabularyModel, reference.vocabulary, INTEGERS, "int", labelsArray=labels, numOovBuckets=5)
+    others = {
+        "boolean": "true",
+        "float": "0.1",
+        "double": "-0.0",
+        "decimal(38,10)": "0.0000000001",
+        "date": "2024-02-29",
+    }
+    for ddl in [*others, "array<boolean>", "array<float>", "array<date>", "vector"]:
+        labels = [[others[leaf(ddl)], "nan", "0.0"]]
+        for case in (
+            *each(ml.HashBucket, reference.hash_bucket, [ddl], "int", numBuckets=1000),
+            *each(ml.VocabularyModel, reference.vocabulary, [ddl], "int", labelsArray=labels, numOovBuckets=3),
+        ):
+            case.native = leaf(ddl) not in ("float", "double")
+            yield case
+    for delimiter in ("|", "a", " ,", "😀"):
+        yield from each(ml.Split, reference.split, TEXTS[:2], "array<string>", delimiter=delimiter)
+    for ddl in ("tinyint", "bigint", "double", "array<int>", "array<array<bigint>>"):
+        yield Case(ml.OneHot, {"size": 257, "handleInvalid": "null"}, ddl, reference.one_hot, "vector", native=False)
+
+
+def combining_cases():
+    for ddl in ("bigint", "float", "string", "decimal(10,2)", "date", "array<bigint>", "array<array<double>>"):
+        yield Case(ml.Stack, {}, [ddl, ddl], reference.stack, f"array<{ddl}>")
+    yield Case(ml.Stack, {}, ["vector", "array<double>"], reference.stack, "array<array<double>>")
+    yield Case(ml.Cross, {"numBuckets": 1000}, ["string", "bigint", "tinyint"], reference.cross, "int")
+    yield Case(ml.Cross, {"numBuckets": 1000}, ["boolean", "decimal(38,10)", "date"], reference.cross, "int")
+    yield Case(ml.Cross, {"numBuckets": 1000}, ["float", "vector"], reference.cross, "array<int>", native=False)
+    for handling in ("nan", "zero"):
+        parts = ["boolean", "double", "decimal(10,2)"]
+        yield Case(ml.Assemble, {"handleNull": handling}, parts, reference.assemble, "vector", native=False)
+    arrays = ["array<string>", "int", "array<bigint>"]
+    yield Case(ml.Cross, {"numBuckets": 1000}, arrays, reference.cross, "array<int>", native=False)
+    for parts in (
+        ["double", "vector", "bigint"],
+        ["boolean", "array<array<double>>", "decimal(10,2)"],
+        ["float", "int"],
+    ):
+        yield Case(ml.Assemble, {}, parts, reference.assemble, "vector", native=False)
+
+
+GROUPS = {
+    "bucketize": list(bucketize_cases()),
+    "cast to integers": list(cast_cases(["int8", "int64", "uint16"])),
+    "cast to more integers": list(cast_cases(["int16", "int32", "uint8"])),
+    "cast to others": list(cast_cases(["bool", "string", "float32", "float64"])),
+    "any_reduce": list(any_reduce_cases()),
+    "choose_maximum": list(choose_maximum_cases()),
+    "numeric": list(numeric_cases()),
+    "categorical": [*categorical_cases(), *combining_cases()],
+}
