@@ -11,7 +11,8 @@ from pyspark.sql import Column
 from pyspark.sql.types import DataType
 
 from sparkops import ops
-from sparkops.engine.columns import ColumnOrName, InputType, apply
+from sparkops.engine.column import InputType, apply
+from sparkops.engine.operand import ColumnOrName
 from sparkops.ops.bucketize import checked_boundaries
 
 __all__ = [

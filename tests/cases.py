@@ -44,8 +44,8 @@ class Case:
         return [self.define(row, self.inputs, **self.params) for row in rows]
 
 
-def each(kind, define, types, result, **params):
-    return [Case(kind, params, ddl, define, nest(result, rank(ddl))) for ddl in types]
+def each(kind, define, types, result, *, native=True, **params):
+    return [Case(kind, params, ddl, define, nest(result, rank(ddl)), native) for ddl in types]
 
 
 def bucketize_cases():

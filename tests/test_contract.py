@@ -17,7 +17,7 @@ from sparkops.ml.stage import RowWise
 from sparkops.ops import Op
 from tests import generated, reference
 from tests.cases import CELLS, GROUPS, NAMES, STORED
-from tests.helpers import exact, frame_of, setting
+from tests.helpers import NAN, exact, frame_of, setting
 
 ALL = [case for cases in GROUPS.values() for case in cases]
 
@@ -153,6 +153,33 @@ def test_a_strict_cast_refuses_the_rest(spark, to, tmp_path):
                 plan.transform(pa.table({"x": [value]}))
             with pytest.raises(ValueError, match=re.escape(str(by_kernel.value))):
                 plan.transform_row({"x": value})
+
+
+HOLED = {"x": None, "v": None, "a": None, "n": 1.0}
+HUGE = {"type": 0, "size": 2**31 - 1, "indices": [], "values": []}
+
+
+@pytest.mark.parametrize(
+    ("stage", "row", "message"),
+    [
+        (ml.Bucketize(inputCol="a", outputCol="y", boundaries=[0]), {"a": [1.0, NAN]}, '"a" holds NaN'),
+        (ml.Bucketize(inputCol="v", outputCol="y", boundaries=[0]), {"v": HUGE}, "Vector of size 2147483647, past"),
+        (ml.OneHot(inputCol="a", outputCol="y", size=3), {"a": [1.0, 2.5]}, "holds 2.5, which is not an id"),
+        (ml.Cross(inputCols=["a", "a"], outputCol="y", numBuckets=9), {"a": [1.0] * 400}, "160,000 combinations"),
+        (ml.Assemble(inputCols=["n", "x"], outputCol="y", handleNull="error"), {}, '"x" holds null. Impute'),
+        (ml.Assemble(inputCols=["n", "a"], outputCol="y", handleNull="zero"), {}, '"a" holds a null array'),
+        (ml.Assemble(inputCols=["n", "v"], outputCol="y", handleNull="nan"), {}, '"v" holds a null Vector'),
+        (ml.Assemble(inputCols=["n", "v"], outputCol="y"), {"v": HUGE}, "together they make 2,147,483,648"),
+    ],
+)
+def test_a_row_is_refused_as_a_table_is(stage, row, message, tmp_path):
+    schema = T.StructType().add("x", "double").add("n", "double").add("a", T.ArrayType(T.DoubleType()))
+    ml.export(stage, tmp_path, schema=schema.add("v", VectorUDT()))
+    plan = sparkops.load(tmp_path)
+    with pytest.raises(ValueError, match=message) as by_kernel:
+        plan.transform(pa.Table.from_pylist([HOLED | row]))
+    with pytest.raises(ValueError, match=re.escape(str(by_kernel.value))):
+        plan.transform_row(HOLED | row)
 
 
 def test_native_is_refused_where_there_is_none(frame):

@@ -16,6 +16,9 @@ PAGES = [
 MODULES = ["functions", "ml.core", "ml.groups", "ml.numeric", "ml.categorical", "ml.pipeline"]
 
 
+PAGES.remove(ROOT / "docs/development.md")  # test_structure.py runs its example.
+
+
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
 

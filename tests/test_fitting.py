@@ -1,6 +1,7 @@
 """Estimators, against NumPy, scikit-learn and literals."""
 
 import collections
+import itertools
 import pickle
 from datetime import date
 from decimal import Decimal
@@ -13,9 +14,12 @@ from pyspark.sql import functions as F
 from sklearn.preprocessing import KBinsDiscretizer, MaxAbsScaler, MinMaxScaler
 
 from sparkops import ops
-from sparkops.engine.bundles import Bundles
-from sparkops.fit import parcels, tasks
+from sparkops.engine import dataframe
+from sparkops.engine.python.packing import Packing
+from sparkops.fit import rows as state_rows
+from sparkops.fit import tasks
 from sparkops.fit.base import Elements, Statistic
+from sparkops.fit.collector import Request, collect
 from sparkops.fit.counts import MostFrequent
 from sparkops.fit.quantiles import Median, Quantiles
 from sparkops.ml import (
@@ -30,6 +34,7 @@ from sparkops.ml import (
     Vocabulary,
 )
 from tests import generated
+from tests.extensions import DotProduct
 from tests.helpers import INF, NAN, column, frame_of
 
 XY = {"inputCol": "x", "outputCol": "y"}
@@ -47,22 +52,22 @@ def distributions(count=200_000):
     }
 
 
-def settle(statistic, data, partitions):
+def fitted(statistic, data, partitions):
     """The statistic's result and its number of scans, as the collector runs it."""
     for scans in range(1, 20):
         parts = np.array_split(np.random.default_rng(partitions).permutation(data), partitions)
-        states = [statistic.of(Elements.of(pa.array(part))) for part in parts]
+        states = [statistic.of(Elements(pa.array(part))) for part in parts]
         statistic = statistic.result(statistic.merge([statistic.merge(states[::2]), *states[1::2]]))
         if not isinstance(statistic, Statistic):
             return statistic, scans
-    raise AssertionError("it never settled")
+    raise AssertionError("it never ended")
 
 
 @pytest.mark.parametrize("name", distributions(1))
 @pytest.mark.parametrize("error", [0.001, 0])
 def test_quantiles_are_within_their_bound_for_any_partitioning(name, error):
     data = distributions()[name]
-    results = [settle(Quantiles(data.dtype.kind == "i", 50, error), data, parts) for parts in (1, 3, 7)]
+    results = [fitted(Quantiles(data.dtype.kind == "i", 50, error), data, parts) for parts in (1, 3, 7)]
     assert results[0] == results[1] == results[2]
     (found, scans), ordered, ranks = results[0], np.sort(data), np.arange(1, 50) * len(data) // 50
     assert (ordered[ranks - int(error * len(data))] <= found.values).all() and (found.values <= ordered[ranks]).all()
@@ -73,12 +78,12 @@ def test_quantiles_are_within_their_bound_for_any_partitioning(name, error):
 @pytest.mark.parametrize("count", [150_000, 150_001])
 def test_the_median_is_exact(name, count):
     data = distributions(count)[name]
-    assert settle(Median(data.dtype.kind == "i"), data, 3)[0] == pytest.approx(np.median(data), rel=2e-16)
+    assert fitted(Median(data.dtype.kind == "i"), data, 3)[0] == pytest.approx(np.median(data), rel=2e-16)
 
 
 def test_a_spike_hidden_in_continuous_data_gets_its_own_bucket():
     data = np.concatenate([np.random.default_rng(2).normal(size=200_000), np.full(100_000, 0.5)])
-    boundaries = settle(Quantiles(False, 10, 0.001), data, 3)[0].values
+    boundaries = fitted(Quantiles(False, 10, 0.001), data, 3)[0].values
     counts = np.bincount(np.searchsorted(boundaries, data, side="right"))
     assert len(counts) == 10 and counts[boundaries.index(0.5) + 1] == 100_000
     assert np.sort(counts)[-2] < 1.2 * counts.min()
@@ -261,24 +266,41 @@ def test_labels_follow_by_count_and_then_value_in_any_partitioning(spark):
         assert second.getLabelsArray() == [[text for text in ranked if counts[text] >= 3]]
 
 
-def test_counts_that_outgrow_memory_are_added_up_in_parts(monkeypatch):
-    for limit in ("_BATCH_ROWS", "_MOST_HELD_BYTES", "_MOST_UNMERGED_BYTES"):
+@pytest.mark.parametrize("chunk", [1, 500])  # With 1, every value ends on the edge of a chunk.
+def test_counts_that_outgrow_memory_are_added_up_in_parts(monkeypatch, chunk):
+    for limit in ("_BATCH_ROWS", "_MOST_HELD_BYTES"):
         monkeypatch.setattr(tasks, limit, 2000)
-    monkeypatch.setattr(parcels, "_PIECE", 1)  # Every value then ends on the edge of a piece.
-    monkeypatch.setattr(tasks, "_SHARDS", 7)
+    monkeypatch.setattr(state_rows, "_CHUNK", chunk)
+    monkeypatch.setattr(tasks, "_partition", itertools.count().__next__)
     data = np.random.default_rng(5).zipf(1.2, 12_000)
-    steps = tasks.Tasks([MostFrequent(pa.int64(), 50, 2), Median(True)], [0, 0], Bundles.none([pa.int64()]))
-
-    def shuffled(outputs):
-        rows = pa.Table.from_batches([batch for output in outputs for batch in output])
-        return rows.sort_by("address").to_batches(999)
+    steps = tasks.Tasks([MostFrequent(pa.int64(), 50, 2), Median(True)], [[0], [0]], Packing.none([pa.int64()]))
 
     partitions = (pa.table({"x": part}).to_batches(2000) for part in np.split(data, 2))
-    finished = steps.finish(shuffled([steps.add_up(shuffled(map(steps.summarize, partitions)))]))
-    labels, median = (pickle.loads(next(values)) for _, values in parcels.received(parcels.rows_of(finished)))
+    states = pa.Table.from_batches([batch for partition in partitions for batch in steps.summarize(partition)])
+    totals = (
+        states.group_by(state_rows.SCHEMA.names[:3])
+        .aggregate([("count", "sum")])
+        .rename_columns(state_rows.SCHEMA.names)
+    )
+    assert len(totals) < len(states)
+    merged = pa.Table.from_batches(
+        [b for half in (totals[:999], totals[999:]) for b in steps.merge_counts(half.to_batches(99))]
+    )
+    in_order = merged.sort_by([("statistic", "ascending"), ("key", "ascending")])
+    finished = pa.Table.from_batches(steps.finish(in_order.to_batches(999))).to_pydict()
+    chunks = zip(finished["statistic"], finished["chunk"], strict=True)
+    labels, median = (pickle.loads(next(values)) for _, values in state_rows.values_in(chunks))
     counts = collections.Counter(data.tolist())
     assert labels.to_pylist() == sorted(counts, key=lambda x: (-counts[x], x))[:50]
     assert median == np.median(data)
+
+
+def test_a_statistic_can_read_several_columns(spark):
+    frame = spark.range(0, 100, 1, 3).selectExpr("id as a", "if(id = 99, null, id % 2) as b", "string(id) as unread")
+    plan = dataframe.bind(frame)
+    a, b = (plan.slot_of(name, "") for name in "ab")
+    requests = [Request([a, b], DotProduct()), Request([a], Median(True)), Request([b, b], DotProduct())]
+    assert collect(frame, plan, requests) == ([49 * 49, 49.5, 49], 1)
 
 
 @pytest.mark.parametrize("label", [str, lambda n: n * 2**40])

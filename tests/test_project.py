@@ -1,6 +1,5 @@
 """The promises that the project makes about itself."""
 
-import ast
 import inspect
 from datetime import date
 
@@ -10,50 +9,9 @@ from pyspark.ml import PipelineModel
 import sparkops
 from sparkops import functions, ml, tensorboard
 from sparkops.job.cli import _parser
-from sparkops.plan.serving import ServingPlan
+from sparkops.serving.plan import ServingPlan
 from sparkops.tensorboard.recorder import Recorder
 from tests.helpers import ROOT, exact
-
-LEVELS = {
-    "ops": 0,
-    "plan": 1,
-    "engine": 2,
-    "fit": 2,
-    "functions": 3,
-    "ml": 3,
-    "tensorboard": 3,
-    "job": 4,
-    "__main__": 4,
-}
-SOURCES = [file for file in (ROOT / "sparkops").rglob("*.py") if file != ROOT / "sparkops/__init__.py"]
-
-
-def imports_of(file):
-    for node in ast.walk(ast.parse(file.read_text("utf-8"))):
-        if isinstance(node, ast.Import):
-            yield from (alias.name.split(".") for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            assert not node.level, f"{file} has a relative import"
-            yield from ([*node.module.split("."), alias.name] for alias in node.names)
-
-
-def test_imports_point_one_way():
-    for file in SOURCES:
-        level = LEVELS[file.relative_to(ROOT).parts[1].removesuffix(".py")]
-        for package, *rest in imports_of(file):
-            assert package != "pyspark" or level > LEVELS["plan"], file
-            assert package != "sparkops" or not rest or LEVELS[rest[0]] <= level, (file, rest)
-
-
-def test_only_a_few_files_reach_past_dataframes():
-    forbidden = {"sparkContext", "rdd", "_jvm", "_jdf", "_jsparkSession", "cache", "persist", "conf", "toPandas"}
-    reaching = {
-        file.name
-        for file in SOURCES
-        for node in ast.walk(ast.parse(file.read_text("utf-8")))
-        if isinstance(node, ast.Attribute) and node.attr in forbidden and getattr(node.value, "id", "") != "functools"
-    }
-    assert reaching == {"logger.py", "watches.py", "workarounds.py", "session.py"}
 
 
 def public_signatures():

@@ -1,1 +1,1 @@
-"""Running a plan on a DataFrame: native expressions, the transports into Python, and shipping code."""
+"""Running a plan on Spark: the planner gives each step to a backend."""

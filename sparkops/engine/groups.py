@@ -6,11 +6,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from sparkops.engine import sql
-from sparkops.engine.frames import bind
-from sparkops.engine.native.any_reduce import is_true
-from sparkops.engine.native.choose_maximum import score
-from sparkops.engine.schemas import is_case_sensitive
+from sparkops.engine import sql_text as sql
+from sparkops.engine.schemas import is_case_sensitive, schema_of
+from sparkops.engine.sql.any_reduce import is_true
+from sparkops.engine.sql.choose_maximum import score
 from sparkops.engine.workspace import Workspace
 from sparkops.ops.errors import ColumnError, subject
 from sparkops.ops.types import Spec, element, is_vector, rank, require_numbers
@@ -20,7 +19,7 @@ from sparkops.plan.schema import Path
 def _checked(frame: DataFrame, stage: str, column: str, keys: Sequence[str]) -> tuple[Path, Spec, list[Path]]:
     if frame.isStreaming:
         raise ValueError(f"{stage} reduces across rows, so it cannot run on a stream. Call it inside foreachBatch.")
-    schema, paths = bind(frame).schema, []
+    schema, paths = schema_of(frame.schema), []
     for name in (*keys, column):
         try:
             path, field = schema.find(name)

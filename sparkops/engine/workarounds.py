@@ -1,4 +1,7 @@
-"""What Spark has no public API for. Everything here needs a classic session, unless it says otherwise."""
+"""Each dependence on a quirk or a private API of Spark's. tests/test_workarounds.py tells when one is needless.
+
+Everything here needs a classic session, unless it says otherwise.
+"""
 
 import contextlib
 import functools
@@ -7,6 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import pandas as pd
 import pyspark
 from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
@@ -50,6 +54,24 @@ def kept_in_a_projection(column: Column) -> Column:
     """
     hashed = F.hash(column)
     return (hashed % 2 < 2) | hashed.cast("string").rlike(".*a.*b")
+
+
+class _FinishedSeries(pd.Series):
+    def apply(self, *_: Any, **__: Any) -> "_FinishedSeries":
+        return self
+
+
+class FinishedFrame(pd.DataFrame):
+    """A pandas UDF's result whose columns already have their Arrow types. It needs no session.
+
+    PySpark would rebuild each array element by element, which takes longer than all the rest of the round trip.
+    """
+
+    _constructor_sliced = _FinishedSeries
+
+    @property
+    def _constructor(self) -> type["FinishedFrame"]:
+        return FinishedFrame
 
 
 class Rdd(NamedTuple):

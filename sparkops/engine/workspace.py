@@ -10,9 +10,12 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from sparkops.engine import sql
-from sparkops.engine.versions import Spark
+from sparkops.engine import sql_text as sql
+from sparkops.engine.budget import Budget, Expression
+from sparkops.engine.schemas import metadata_of
+from sparkops.engine.versions import SparkVersion
 from sparkops.ops.types import element, is_vector, to_ddl
+from sparkops.plan.binding import Node, Plan
 from sparkops.plan.schema import Path
 
 _numbers = itertools.count()
@@ -24,7 +27,7 @@ class Workspace:
 
     def __init__(self, frame: DataFrame) -> None:
         self.frame = frame
-        self.spark = Spark.of(frame.sparkSession)
+        self.version = SparkVersion.of(frame.sparkSession)
         self.fields: list[T.StructField] = list(frame.schema.fields)
         """The user's columns, which stay first in `frame`."""
         self.scratch: list[str] = []
@@ -94,3 +97,38 @@ class Workspace:
         cells = {name: cell for name, (cell, _) in outputs.items()} | dict(zip(lacking, named, strict=True))
         final = own | {key(name): f"{cell} as {sql.name(name)}" for name, cell in cells.items()}
         return (self.frame.select("*", *tagged) if tagged else self.frame).selectExpr(*final.values())
+
+
+class Slots(Workspace):
+    """A workspace that holds a plan's slots, as far as the backends have computed them."""
+
+    def __init__(self, frame: DataFrame, plan: Plan) -> None:
+        super().__init__(frame)
+        self.plan, self.budget = plan, Budget.of(frame, plan)
+        read = self.read((path, plan.specs[slot].type) for path, slot in plan.inputs.items())
+        self.references = dict(zip(plan.inputs.values(), read, strict=True))
+        """SQL for each slot."""
+        self._unwrapped = dict(self.references)
+
+    def readable(self, slots: Sequence[int]) -> list[str]:
+        """SQL for each slot, with Vectors unwrapped."""
+        wrapped = [s for s in dict.fromkeys(slots) if s not in self._unwrapped and is_vector(self.plan.specs[s].type)]
+        names = self.add([F.unwrap_udt(F.expr(self.references[slot])) for slot in wrapped])
+        self._unwrapped |= dict(zip(wrapped, names, strict=True))
+        return [self._unwrapped.get(slot, self.references[slot]) for slot in slots]
+
+    def project(self, nodes: Sequence[Node], write: Callable[[Node, list[str]], Expression]) -> None:
+        """Compute nodes by expressions over their inputs, in as few projections as their dependencies allow."""
+        depths, layers = dict[int, int](), dict[int, list[Node]]()
+        for node in nodes:
+            depths[node.slot] = 1 + max(depths.get(slot, 0) for slot in node.args)
+            layers.setdefault(depths[node.slot], []).append(node)
+        for layer in layers.values():
+            self.readable([slot for node in layer for slot in node.args])
+            texts = self.budget.spend(layer, [write(node, self.readable(node.args)) for node in layer])
+            self.references |= zip((node.slot for node in layer), self.add_sql(texts), strict=True)
+
+    def with_outputs(self) -> DataFrame:
+        specs = self.plan.specs
+        outputs = {name: (self.references[slot], metadata_of(specs[slot])) for name, slot in self.plan.outputs.items()}
+        return self.budget.passed_on(self.finish(outputs, self.plan.key))

@@ -2,45 +2,42 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import pyarrow as pa
 
-from sparkops.ops.buffers import present
-from sparkops.ops.nested import unpack
+from sparkops.ops.arrays.buffers import present
+from sparkops.ops.arrays.nested import unpack
+from sparkops.ops.arrays.vectors import Vectors, stored
 from sparkops.ops.types import is_vector
-from sparkops.ops.vectors import Vectors, stored
 
 State = TypeVar("State")
 
 
-@dataclass(frozen=True)
 class Elements:
-    """All elements of some cells."""
+    """A batch of one column's cells, and all their elements."""
 
-    values: pa.Array
-    """Without null, NaN and implicit zeros."""
-    zeros: int
-    """The implicit zeros of sparse Vectors."""
-    nulls: int
-    """Null cells, slices and elements."""
-    nans: int
-
-    @classmethod
-    def of(cls, cells: pa.Array) -> "Elements":
+    def __init__(self, cells: pa.Array) -> None:
         axes, flat = unpack(stored(cells))
-        values = present(flat)
-        zeros = int(Vectors.read(cells).implicit_zeros.sum()) if is_vector(cells.type) else 0
-        nulls = flat.null_count + sum(int(axis.null.sum()) for axis in axes)
-        return cls(values, zeros, nulls, len(flat) - flat.null_count - len(values))
+        self.cells = cells
+        self.values = present(flat)
+        """Without null, NaN and implicit zeros."""
+        self.zeros = int(Vectors.read(cells).implicit_zeros.sum()) if is_vector(cells.type) else 0
+        """The implicit zeros of sparse Vectors."""
+        self.nulls: int = flat.null_count + sum(int(axis.null.sum()) for axis in axes)
+        """Null cells, slices and elements."""
+        self.nans: int = len(flat) - flat.null_count - len(self.values)
 
 
 class Statistic(ABC, Generic[State]):
-    """A summary of a column, built from partial states that merge in any order. All of it runs on executors."""
+    """A summary of some columns, built from partial states that merge in any order. All of it runs on executors."""
+
+    is_counted: ClassVar[bool] = False
+    """Whether its state is a table of `key` and `count`, which Spark adds up by key before any `merge`."""
 
     @abstractmethod
-    def of(self, elements: Elements) -> State: ...
+    def of(self, *columns: Elements) -> State:
+        """The state of one batch of rows."""
 
     @abstractmethod
     def merge(self, states: Sequence[State]) -> State: ...
@@ -63,7 +60,7 @@ class OfNumbers(Statistic[State]):
 class HasRows(Statistic[bool]):
     """True, or no result at all for an empty frame."""
 
-    def of(self, elements: Elements) -> bool:
+    def of(self, *columns: Elements) -> bool:
         return True
 
     def merge(self, states: Sequence[bool]) -> bool:

@@ -5,21 +5,24 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
-from sparkops.engine import sql
-from sparkops.engine.bundles import Bundles
-from sparkops.engine.frames import Run
-from sparkops.engine.udfs import on_executor
+from sparkops.engine import sql_text as sql
+from sparkops.engine.dataframe import compute
+from sparkops.engine.python.packing import Packing
+from sparkops.engine.python.udfs import on_executor
+from sparkops.fit import rows
 from sparkops.fit.base import Statistic
-from sparkops.fit.counts import MostFrequent
-from sparkops.fit.parcels import ROWS_DDL, received
 from sparkops.fit.tasks import Tasks
 from sparkops.plan.binding import Plan
 
 # Each scan after the first narrows a quantile by at least 8 of a value's 64 bits.
 _MOST_SCANS = 32
 
-Request = tuple[int, Statistic[Any]]
+
+class Request(NamedTuple):
+    slots: Sequence[int]
+    statistic: Statistic[Any]
 
 
 class Collected(NamedTuple):
@@ -28,7 +31,7 @@ class Collected(NamedTuple):
 
 
 def collect(frame: DataFrame, plan: Plan, requests: Sequence[Request]) -> Collected:
-    """The result of each statistic over its slot of `plan`."""
+    """The result of each statistic over its slots of `plan`."""
     if frame.isStreaming:
         raise ValueError("Fitting and summaries need all rows, so they cannot run on a stream. Use a batch DataFrame.")
     results: list[Any] = [statistic for _, statistic in requests]
@@ -36,32 +39,29 @@ def collect(frame: DataFrame, plan: Plan, requests: Sequence[Request]) -> Collec
         waiting = [at for at, result in enumerate(results) if isinstance(result, Statistic)]
         if not waiting:
             return Collected(results, scans)
-        for at, result in zip(
-            waiting, _scan(frame, plan, [(requests[at][0], results[at]) for at in waiting]), strict=True
-        ):
+        found = _scan(frame, plan, [Request(requests[at].slots, results[at]) for at in waiting])
+        for at, result in zip(waiting, found, strict=True):
             results[at] = result
-    raise ValueError("The data changes from one scan to the next, so its quantiles never settle. Write it out first.")
+    raise ValueError(
+        "The data changes from one scan to the next, so its quantiles cannot be found. Write it out first."
+    )
 
 
 def _scan(frame: DataFrame, plan: Plan, requests: Sequence[Request]) -> list[Any]:
-    slots = list(dict.fromkeys(slot for slot, _ in requests))
-    plan = plan.only_for(slots)
-    run = Run(frame.select(*(sql.name(name) for name in dict.fromkeys(path[0] for path in plan.inputs))), plan, slots)
-    bundles = Bundles.of([plan.specs[slot].type for slot in slots])
-    cells = bundles.pack(run.readable(slots))
-    columns = run.space.frame.selectExpr(*(f"{cell} as c{at}" for at, cell in enumerate(cells)))
+    column_of = {slot: at for at, slot in enumerate(dict.fromkeys(slot for own, _ in requests for slot in own))}
+    plan, spark = plan.only_for(column_of), frame.sparkSession
+    read = frame.select(*(sql.name(name) for name in dict.fromkeys(path[0] for path in plan.inputs)))
+    slots, packing = compute(read, plan, column_of), Packing.of([plan.specs[slot].type for slot in column_of])
+    cells = packing.pack(slots.readable(list(column_of)))
     statistics = [statistic for _, statistic in requests]
-    column_of = {slot: at for at, slot in enumerate(slots)}
-    tasks = Tasks(statistics, [column_of[slot] for slot, _ in requests], bundles)
+    tasks = Tasks(statistics, [[column_of[slot] for slot in own] for own, _ in requests], packing)
 
-    rows = columns.mapInArrow(on_executor(tasks.summarize), ROWS_DDL)
-    if any(isinstance(statistic, MostFrequent) for statistic in statistics):
-        rows = _delivered(rows).mapInArrow(on_executor(tasks.add_up), ROWS_DDL)
-    finished = _delivered(rows).mapInArrow(on_executor(tasks.finish), ROWS_DDL).collect()
-    results = {number: pickle.loads(next(values)) for number, values in received((row[0], row[1]) for row in finished)}
+    states = slots.frame.selectExpr(*(f"{cell} as c{at}" for at, cell in enumerate(cells)))
+    states = states.mapInArrow(on_executor(tasks.summarize, spark), rows.DDL)
+    if any(statistic.is_counted for statistic in statistics):
+        totals = states.groupBy("statistic", "key", "chunk").agg(F.sum("count").alias("count"))
+        states = totals.mapInArrow(on_executor(tasks.merge_counts, spark), rows.DDL)
+    states = states.repartition("statistic").sortWithinPartitions("statistic", "key")
+    finished = states.mapInArrow(on_executor(tasks.finish, spark), rows.DDL).select("statistic", "chunk").collect()
+    results = {number: pickle.loads(next(own)) for number, own in rows.values_in((row[0], row[1]) for row in finished)}
     return [results.get(number) for number in range(len(requests))]
-
-
-def _delivered(rows: DataFrame) -> DataFrame:
-    numbered = rows.selectExpr("*", "monotonically_increasing_id() as place")
-    return numbered.repartition("address").sortWithinPartitions("address", "place")

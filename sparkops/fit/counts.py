@@ -7,34 +7,31 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparkops.fit.base import Elements, Statistic
-from sparkops.ops.buffers import single
-from sparkops.ops.text import to_text
+from sparkops.ops.arrays.buffers import single
+from sparkops.ops.arrays.text import to_text
 
 
 def added_up(tables: Sequence[pa.Table]) -> pa.Table:
-    """One row for each set of rows that differ only in their count."""
+    """One row for each key."""
     if len(tables) == 1:
         return tables[0]
-    names = tables[0].column_names
-    keys = [name for name in names if name != "count"]
-    totals = pa.concat_tables(tables).group_by(keys, use_threads=False).aggregate([("count", "sum")])
-    return pa.table({name: totals[name if name in keys else "count_sum"] for name in names})
+    totals = pa.concat_tables(tables).group_by("key", use_threads=False).aggregate([("count", "sum")])
+    return pa.table({"key": totals["key"], "count": totals["count_sum"]})
 
 
 @dataclass(frozen=True)
 class MostFrequent(Statistic[pa.Table]):
-    """Up to `most` values, by descending count and then by value.
-
-    Its state has a row for each distinct value, as text. The collector adds those up before it merges them.
-    """
+    """Up to `most` values, by descending count and then by value. A key is a value's text."""
 
     type: pa.DataType
     most: int
     least_count: int = 1
     as_text: bool = False
     """Count each value's text, so that NaN and -0.0 are values of their own."""
+    is_counted = True
 
-    def of(self, elements: Elements) -> pa.Table:
+    def of(self, *columns: Elements) -> pa.Table:
+        (elements,) = columns
         values = elements.values
         if pa.types.is_floating(values.type):
             values = to_text(values) if self.as_text else pc.add(values, pa.scalar(0.0, values.type))  # -0.0 is 0.0.

@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from sparkops.fit.base import Elements, OfNumbers
-from sparkops.ops.buffers import Flat, doubles, raw
+from sparkops.ops.arrays.buffers import Flat, doubles, raw
 
 _CELLS = 2**16
 _LEAST_CELLS_IN_ZONE = 512
@@ -58,7 +58,8 @@ class Ranked(OfNumbers[Cells]):
     def _keys(self, values: pa.Array) -> Flat:
         return raw(values) if self.integers else _flip_negatives((doubles(values) + 0.0).view(np.int64))
 
-    def of(self, elements: Elements) -> Cells:
+    def of(self, *columns: Elements) -> Cells:
+        (elements,) = columns
         keys, counts = np.unique(self._keys(elements.values), return_counts=True)
         keys = keys.astype(np.int64)
         return self.with_repeats(self._coarsened(Cells(keys, keys, counts)), 0, elements.zeros)

@@ -26,7 +26,8 @@ class MeanFilled(Statistic[_State]):
     fill: float | None = None
     """Kept for a further scan, which might round the mean differently."""
 
-    def of(self, elements: Elements) -> _State:
+    def of(self, *columns: Elements) -> _State:
+        (elements,) = columns
         return _State(Moments.of(elements), elements.nulls + elements.nans, self.statistic.of(elements))
 
     def merge(self, states: Sequence[_State]) -> _State:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparkops.fit.base import Elements, OfNumbers
-from sparkops.ops.buffers import doubles
+from sparkops.ops.arrays.buffers import doubles
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ class Moments:
 
 
 class MomentsOf(OfNumbers[Moments]):
-    def of(self, elements: Elements) -> Moments:
-        return Moments.of(elements)
+    def of(self, *columns: Elements) -> Moments:
+        return Moments.of(*columns)
 
     def of_repeats(self, value: float, count: int) -> Moments:
         return Moments.of_repeats(value, count)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparkops.fit.base import Elements, Statistic
-from sparkops.ops.buffers import Flat, raw
+from sparkops.ops.arrays.buffers import Flat, raw
 
 _MOST_TALLIED = 2**23
 _MOST_LISTED = 1024
@@ -38,7 +38,8 @@ class OccupancyOf(Statistic[_Tally]):
     first_label: int | None = None
     """For a vocabulary's output, the first id that is a label."""
 
-    def of(self, elements: Elements) -> _Tally:
+    def of(self, *columns: Elements) -> _Tally:
+        (elements,) = columns
         missing = elements.nulls + elements.nans
         tallied = raw(elements.values) if self.ids and self.ids <= _MOST_TALLIED else np.zeros(0, np.int32)
         return _Tally(len(elements.values) + elements.zeros + missing, missing, *np.unique(tallied, return_counts=True))

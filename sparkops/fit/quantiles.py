@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sparkops.fit.histogram import Cells, Ranked
-from sparkops.ops.buffers import Flat
+from sparkops.ops.arrays.buffers import Flat
 
 
 @dataclass(frozen=True)

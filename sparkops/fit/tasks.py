@@ -1,119 +1,102 @@
-"""The collector's three steps on the executors.
-
-A partial state is addressed to its statistic's number. Counts of values may outgrow any one worker, so they first go
-to shards, at negative addresses, by the hash of the value.
-"""
+"""The collector's three steps on the executors. A statistic is known by its number."""
 
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark import TaskContext
 
-from sparkops.engine.bundles import Bundles
-from sparkops.fit import parcels
+from sparkops.engine.python.packing import Packing
+from sparkops.fit import rows
 from sparkops.fit.base import Elements, Statistic
-from sparkops.fit.counts import MostFrequent, added_up
-from sparkops.ops.buffers import Flat, single
-from sparkops.ops.hashing import xxhash64
+from sparkops.fit.counts import added_up
 from sparkops.plan.kernels import gathered
 
 _BATCH_ROWS = 2**18
-_MOST_HELD_BYTES = 96 * 2**20
-_MOST_UNMERGED_BYTES = 16 * 2**20
-_SHARDS = 512
+_MOST_HELD_BYTES = 32 * 2**20
 
 Batches = Iterable[pa.RecordBatch]
-Parcels = Iterator[tuple[int, Any]]
 
 
-def _grouped(table: pa.Table, groups: Flat) -> Iterator[tuple[int, pa.Table]]:
-    """Copies, since a slice would be pickled with all of its table."""
-    table, order = table.combine_chunks(), np.argsort(groups, kind="stable")
-    numbers, starts = np.unique(groups[order], return_index=True)
-    return zip(numbers.tolist(), map(table.take, np.split(order, starts[1:])), strict=False)
+def _partition() -> int:
+    task = TaskContext.get()
+    assert task
+    return task.partitionId()
 
 
-def _folded(merge: Callable[[list[Any]], Any], pickled: Iterable[bytes]) -> Any:
+class _Merger:
     """A state that keeps growing waits for as much again before the next merge, which keeps the time linear."""
-    states, room = [], _MOST_UNMERGED_BYTES
-    for data in pickled:
-        states.append(pickle.loads(data))
-        room -= len(data)
-        if room < 0:
-            states = [merge(states)]
-            room = max(_MOST_UNMERGED_BYTES, getattr(states[0], "nbytes", 0))
-    return merge(states)
+
+    def __init__(self, statistic: Statistic[Any], size: int) -> None:
+        self.statistic, self.states = statistic, list[Any]()
+        self.room = self.size = size
+
+    def add(self, state: Any, size: int) -> None:
+        self.states.append(state)
+        self.room -= size
+        if self.room < 0:
+            self.states = [self.merged()]
+            self.room = max(self.size, getattr(self.states[0], "nbytes", 0))
+
+    def merged(self) -> Any:
+        return self.statistic.merge(self.states)
 
 
 @dataclass
 class Tasks:
     statistics: Sequence[Statistic[Any]]
-    columns: Sequence[int]
-    """For each statistic, the column that it reads."""
-    bundles: Bundles
+    columns: Sequence[Sequence[int]]
+    """For each statistic, the columns that it reads."""
+    packing: Packing
 
     def summarize(self, batches: Batches) -> Iterator[pa.RecordBatch]:
-        """Reduce one partition of the data to partial states."""
-        return parcels.sent(self._partial_states(batches))
+        """Reduce one partition of the data to partial states. Counts leave whenever they fill the memory allowed."""
+        states, counts, held = dict[int, Any](), dict[int, list[pa.Table]](), 0
 
-    def add_up(self, batches: Batches) -> Iterator[pa.RecordBatch]:
-        """Total each shard, and drop the values that are not among the most frequent even there."""
-        return parcels.sent(self._totals(batches))
+        def sent_counts() -> Iterator[pa.RecordBatch]:
+            for number in list(counts):
+                yield from rows.of_counts(number, added_up(counts.pop(number)))
 
-    def finish(self, batches: Batches) -> Iterator[pa.RecordBatch]:
-        return parcels.sent(
-            (number, self.statistics[number].result(_folded(self.statistics[number].merge, states)))
-            for number, states in parcels.received(parcels.rows_of(batches))
-        )
-
-    def _partial_states(self, batches: Batches) -> Parcels:
-        states: dict[int, Any] = {}
-        counts: dict[int, list[pa.Table]] = {}
-        held = 0
-        for columns in gathered((self.bundles.unpack(batch.columns) for batch in batches), _BATCH_ROWS):
-            elements = list(map(Elements.of, columns))
-            for number, (statistic, column) in enumerate(zip(self.statistics, self.columns, strict=True)):
-                state = statistic.of(elements[column])
-                if isinstance(statistic, MostFrequent):
+        for columns in gathered((self.packing.unpack(batch.columns) for batch in batches), _BATCH_ROWS):
+            elements = list(map(Elements, columns))
+            for number, statistic in enumerate(self.statistics):
+                state = statistic.of(*(elements[at] for at in self.columns[number]))
+                if statistic.is_counted:
                     counts.setdefault(number, []).append(state)
                     held += state.nbytes
                 else:
                     states[number] = statistic.merge([states[number], state]) if number in states else state
             if held > _MOST_HELD_BYTES:
-                yield from _sharded(counts)
-                counts, held = {}, 0
-        yield from _sharded(counts)
-        yield from states.items()
+                yield from sent_counts()
+                held = 0
+        yield from sent_counts()
+        yield from rows.of_values(states.items(), _partition())
 
-    def _totals(self, batches: Batches) -> Parcels:
-        totals, held = [], 0
-        for address, states in parcels.received(parcels.rows_of(batches)):
-            if address >= 0:
-                yield address, _folded(self.statistics[address].merge, states)
-                continue
-            totals.append(_folded(added_up, states))
-            held += totals[-1].nbytes
-            if held > _MOST_HELD_BYTES:
-                yield from self._leaders(totals)
-                totals, held = [], 0
-        yield from self._leaders(totals)
-
-    def _leaders(self, totals: Sequence[pa.Table]) -> Parcels:
-        if totals:
-            table = pa.concat_tables(totals)
-            for number, own in _grouped(table.select(["key", "count"]), table["statistic"].to_numpy()):
-                yield number, self.statistics[number].merge([own])
-
-
-def _sharded(counts: dict[int, list[pa.Table]]) -> Parcels:
-    if counts:
-        totals = {number: added_up(tables) for number, tables in counts.items()}
-        table = pa.concat_tables(
-            own.append_column("statistic", pa.array(np.full(len(own), number, np.int32)))
-            for number, own in totals.items()
+    def merge_counts(self, batches: Batches) -> Iterator[pa.RecordBatch]:
+        """Merge this partition's share of the totals, so that only its most frequent keys go on."""
+        share = _MOST_HELD_BYTES // len(self.statistics)
+        mergers = {number: _Merger(each, share) for number, each in enumerate(self.statistics) if each.is_counted}
+        for columns in gathered((batch.columns for batch in batches), _BATCH_ROWS):
+            batch = pa.record_batch(columns, schema=rows.SCHEMA)
+            yield batch.filter(pc.is_valid(batch["chunk"]))
+            totals = pa.table({name: batch[name] for name in ("key", "count")})
+            for number, merger in mergers.items():
+                own = totals.filter(pc.equal(batch["statistic"], number))
+                if len(own):
+                    merger.add(own, own.nbytes)
+        yield from rows.of_values(
+            ((n, merger.merged()) for n, merger in mergers.items() if merger.states), _partition()
         )
-        hashes = np.concatenate([xxhash64(single(own["key"])) for own in totals.values()])
-        yield from _grouped(table, (hashes % _SHARDS - _SHARDS).astype(np.int16))
+
+    def finish(self, batches: Batches) -> Iterator[pa.RecordBatch]:
+        def result(number: int, states: Iterable[bytes]) -> Any:
+            merger = _Merger(self.statistics[number], _MOST_HELD_BYTES)
+            for data in states:
+                merger.add(pickle.loads(data), len(data))
+            return self.statistics[number].result(merger.merged())
+
+        chunks = (row for b in batches for row in zip(b["statistic"].to_pylist(), b["chunk"].to_pylist(), strict=True))
+        return rows.of_values(((number, result(number, own)) for number, own in rows.values_in(chunks)), _partition())

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from pyspark.sql import Row, SparkSession
 
-from sparkops.engine import sql
+from sparkops.engine import sql_text as sql
 from sparkops.engine.workarounds import SessionCatalog, is_connect
 from sparkops.job.session import setting
 

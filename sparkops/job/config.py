@@ -9,7 +9,7 @@ from sparkops.job.stages import stage_from
 from sparkops.job.yaml_nodes import Node
 from sparkops.ml.groups import Grouped
 from sparkops.ml.stage import Stage
-from sparkops.ops.errors import one_of, whole
+from sparkops.ops.errors import checked_int, one_of
 from sparkops.tensorboard.totals import AGGREGATES
 
 _FORMATS = ("csv", "json", "jsonl", "parquet", "orc", "delta")
@@ -131,7 +131,7 @@ def _logging(root: Node, overrides: Overrides) -> Logging | None:
     )
     step = entries["step"].value() if overrides.step is None and "step" in entries else overrides.step
     try:
-        step = None if step is None else whole("step", step, -(2**63), 2**63 - 1)
+        step = None if step is None else checked_int("step", step, -(2**63), 2**63 - 1)
     except ValueError as error:
         raise entries.get("step", node).error(error) from None
     return Logging(log_dir, entries["watch"].texts(), aggregates or AGGREGATES, step)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sparkops import ml, ops
+from sparkops import ml
 from sparkops.job.config import Place
 from sparkops.ml.stage import PerColumn, Stage
 from sparkops.ops.errors import ColumnError, subject
@@ -22,12 +22,6 @@ class Parsed(NamedTuple):
     output: str
 
 
-def _needs_numbers(stage: Stage) -> bool:
-    if isinstance(stage, ml.Impute):
-        return stage._strategy() in ("mean", "median")
-    return isinstance(stage, ml.Bucketize | ml.Discretize | ml.Scale)
-
-
 def _is_text(schema: Schema, name: str) -> bool:
     try:
         return bool(re.fullmatch("(array<)*string>*", schema.find(name)[1].ddl))
@@ -40,7 +34,9 @@ def with_casts(stages: Sequence[Stage], schema: Schema) -> tuple[list[Stage], li
     written, result, parsed = set[str](), list[Stage](), list[Parsed]()
     for stage in stages:
         columns = stage._columns() if isinstance(stage, PerColumn) else []
-        own = [(a, b) for a, b in columns if _needs_numbers(stage) and a.lower() not in written and _is_text(schema, a)]
+        own = [
+            (a, b) for a, b in columns if stage._needs_numbers() and a.lower() not in written and _is_text(schema, a)
+        ]
         if own:
             result.append(ml.Cast(inputCols=[a for a, _ in own], outputCols=[b for _, b in own], to="float64"))
             stage = stage.copy().setParams(inputCol=None, inputCols=[b if (a, b) in own else a for a, b in columns])
@@ -52,7 +48,7 @@ def with_casts(stages: Sequence[Stage], schema: Schema) -> tuple[list[Stage], li
 
 def casts_in(model: Plan) -> list[Parsed]:
     """Those of a saved model: each is a Cast whose output the next step replaces."""
-    casts = {node.slot: node.step for node in model.nodes if isinstance(node.step.op, ops.Cast)}
+    casts = {node.slot: node.step for node in model.nodes if node.step.op.converts}
     pairs = ((casts.get(node.args[0]), node.step) for node in model.nodes)
     return [
         Parsed(step.stage, cast.inputs[0], cast.output) for cast, step in pairs if cast and cast.output == step.output

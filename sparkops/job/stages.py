@@ -1,11 +1,14 @@
 """Stages from a config. Every stage in `sparkops.ml` is an op here, with its Params in snake_case."""
 
+import inspect
 import re
+import typing
 from typing import Any
 
 from sparkops import ml
 from sparkops.job.yaml_nodes import Node
 from sparkops.ml.fitting import Fitted
+from sparkops.ml.params import Names
 from sparkops.ml.stage import Stage
 from sparkops.ops.errors import listing, nearest
 
@@ -14,15 +17,13 @@ def snake(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
 
 
-_CLASSES = [getattr(ml, name) for name in ml.__all__]
 OPS: dict[str, type[Stage]] = {
     snake(kind.__name__): kind
-    for kind in _CLASSES
+    for kind in vars(ml).values()
     if isinstance(kind, type) and issubclass(kind, Stage) and not issubclass(kind, Fitted | ml.ExportedModel)
 }
 _CAMEL = {param.name for kind in OPS.values() for param in kind().params if not param.name.islower()}
 _CAMEL_OUTSIDE_QUOTES = re.compile(rf'"[^"]*"|\b({"|".join(_CAMEL)})\b')
-_TEXT_PARAMS = {"to", "delimiter", "strategy", "engine", "handleInvalid", "handleNull", "selectionCriteria"}
 
 
 def in_config_words(message: str) -> str:
@@ -30,10 +31,12 @@ def in_config_words(message: str) -> str:
     return _CAMEL_OUTSIDE_QUOTES.sub(lambda found: snake(found[1]) if found[1] else found[0], message)
 
 
-def _value(name: str, node: Node) -> Any:
-    if name.endswith("Cols"):
+def _value(node: Node, declared: Any) -> Any:
+    """Where a Param takes only text, `no` and `1.0` are text too."""
+    (kind,) = typing.get_args(declared)
+    if kind == Names | None:
         return node.texts()
-    return node.text() if name.endswith("Col") or name in _TEXT_PARAMS else node.value()
+    return node.text() if kind in (str, str | None) else node.value()
 
 
 def stage_from(node: Node) -> Stage:
@@ -46,7 +49,8 @@ def stage_from(node: Node) -> Stage:
         raise entries["op"].error(f'unknown op "{op}".{nearest(op, OPS)} The ops are {listing(OPS)}.')
     names = {snake(param.name): param.name for param in kind().params}
     entries = node.mapping(["op", *names])
-    params = {names[key]: _value(names[key], entries[key]) for key in entries if key != "op"}
+    types = {name: hint for base in reversed(kind.__mro__) for name, hint in inspect.get_annotations(base).items()}
+    params = {names[key]: _value(entries[key], types[names[key]]) for key in entries if key != "op"}
     try:
         stage = kind().setParams(**params)
         stage._check()

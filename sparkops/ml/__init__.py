@@ -1,35 +1,31 @@
 """Spark ML stages."""
 
-from sparkops.ml.categorical import Assemble, Cross, HashBucket, OneHot, Split, Vocabulary, VocabularyModel
-from sparkops.ml.core import AnyReduce, Bucketize, Cast, ChooseMaximum, Stack
-from sparkops.ml.exporting import ExportedModel, export
-from sparkops.ml.groups import GroupAnyReduce, GroupChooseMaximum
-from sparkops.ml.numeric import Discretize, DiscretizeModel, Impute, ImputeModel, Scale, ScaleModel
-from sparkops.ml.pipeline import FeaturePipeline, FeaturePipelineModel
+import typing
 
-__all__ = [
-    "AnyReduce",
-    "Assemble",
-    "Bucketize",
-    "Cast",
-    "ChooseMaximum",
-    "Cross",
-    "Discretize",
-    "DiscretizeModel",
-    "ExportedModel",
-    "FeaturePipeline",
-    "FeaturePipelineModel",
-    "GroupAnyReduce",
-    "GroupChooseMaximum",
-    "HashBucket",
-    "Impute",
-    "ImputeModel",
-    "OneHot",
-    "Scale",
-    "ScaleModel",
-    "Split",
-    "Stack",
-    "Vocabulary",
-    "VocabularyModel",
-    "export",
-]
+from sparkops.ml.categorical import Assemble as Assemble
+from sparkops.ml.categorical import Cross as Cross
+from sparkops.ml.categorical import HashBucket as HashBucket
+from sparkops.ml.categorical import OneHot as OneHot
+from sparkops.ml.categorical import Split as Split
+from sparkops.ml.categorical import Vocabulary as Vocabulary
+from sparkops.ml.categorical import VocabularyModel as VocabularyModel
+from sparkops.ml.core import AnyReduce as AnyReduce
+from sparkops.ml.core import Bucketize as Bucketize
+from sparkops.ml.core import Cast as Cast
+from sparkops.ml.core import ChooseMaximum as ChooseMaximum
+from sparkops.ml.core import Stack as Stack
+from sparkops.ml.exporting import ExportedModel as ExportedModel
+from sparkops.ml.exporting import export as export
+from sparkops.ml.groups import GroupAnyReduce as GroupAnyReduce
+from sparkops.ml.groups import GroupChooseMaximum as GroupChooseMaximum
+from sparkops.ml.numeric import Discretize as Discretize
+from sparkops.ml.numeric import DiscretizeModel as DiscretizeModel
+from sparkops.ml.numeric import Impute as Impute
+from sparkops.ml.numeric import ImputeModel as ImputeModel
+from sparkops.ml.numeric import Scale as Scale
+from sparkops.ml.numeric import ScaleModel as ScaleModel
+from sparkops.ml.pipeline import FeaturePipeline as FeaturePipeline
+from sparkops.ml.pipeline import FeaturePipelineModel as FeaturePipelineModel
+
+if not typing.TYPE_CHECKING:  # Type checkers read the imports instead.
+    __all__ = sorted(name for name, value in globals().items() if callable(value))

@@ -9,9 +9,10 @@ from sparkops import ops
 from sparkops.fit.base import Statistic
 from sparkops.fit.counts import MostFrequent
 from sparkops.ml.fitting import Fitted, Fitting
-from sparkops.ml.stage import Combining, EachColumn, Names, Stage, choice, param
+from sparkops.ml.params import Param, accessors, choice
+from sparkops.ml.stage import Combining, EachColumn, Stage
 from sparkops.ops import assemble, limits, one_hot
-from sparkops.ops.errors import whole
+from sparkops.ops.errors import checked_int
 from sparkops.ops.types import Spec, element
 from sparkops.ops.vocabulary import USE_HASHING, check_label_count
 
@@ -23,7 +24,8 @@ def _check_label_counts(name: str, by_column: Any) -> None:
 
 
 class _Indexing(Stage):
-    numOovBuckets = param("how many ids unseen values are hashed into")
+    numOovBuckets: Param[int] = Param("how many ids unseen values are hashed into", 1)
+    getNumOovBuckets, setNumOovBuckets = accessors(numOovBuckets)
 
     def _vocabulary(self, labels: Any) -> ops.Op:
         return ops.Vocabulary(labels, self._get("numOovBuckets"))
@@ -32,20 +34,10 @@ class _Indexing(Stage):
 class VocabularyModel(_Indexing, Fitted):
     """Gives 0 for null, 1 to `numOovBuckets` for unseen values, and the next ids to the labels in order."""
 
-    labelsArray = param("the labels for each input column", _check_label_counts)
-
-    def __init__(
-        self,
-        *,
-        inputCol: str | None = None,
-        outputCol: str | None = None,
-        inputCols: Names | None = None,
-        outputCols: Names | None = None,
-        labelsArray: Sequence[Sequence[str | int]] | None = None,
-        numOovBuckets: int = 1,
-        engine: str = "auto",
-    ) -> None:
-        self._construct(locals())
+    labelsArray: Param[Sequence[Sequence[str | int]] | None] = Param(
+        "the labels for each input column", check=_check_label_counts
+    )
+    getLabelsArray, setLabelsArray = accessors(labelsArray)
 
     def _ops(self) -> list[ops.Op]:
         return [self._vocabulary(labels) for labels in self._per_column("labelsArray")]
@@ -59,27 +51,15 @@ class Vocabulary(_Indexing, Fitting):
     [2, 1, 0]
     """
 
-    maxSize = param("the most labels to keep")
-    minCount = param("how often a value must occur to be a label")
+    maxSize: Param[int] = Param("the most labels to keep", 100_000)
+    getMaxSize, setMaxSize = accessors(maxSize)
+    minCount: Param[int] = Param("how often a value must occur to be a label", 1)
+    getMinCount, setMinCount = accessors(minCount)
     _model_class = VocabularyModel
 
-    def __init__(
-        self,
-        *,
-        inputCol: str | None = None,
-        outputCol: str | None = None,
-        inputCols: Names | None = None,
-        outputCols: Names | None = None,
-        maxSize: int = 100_000,
-        minCount: int = 1,
-        numOovBuckets: int = 1,
-        engine: str = "auto",
-    ) -> None:
-        self._construct(locals())
-
     def _statistic(self, source: Spec) -> Statistic[Any]:
-        most = whole("maxSize", self._get("maxSize"), 1, limits.VOCABULARY, USE_HASHING)
-        least_count, leaf = whole("minCount", self._get("minCount"), 1, 2**63 - 1), element(source.type)
+        most = checked_int("maxSize", self._get("maxSize"), 1, limits.VOCABULARY, USE_HASHING)
+        least_count, leaf = checked_int("minCount", self._get("minCount"), 1, 2**63 - 1), element(source.type)
         as_text = not pa.types.is_integer(leaf)
         return MostFrequent(pa.string() if as_text else leaf, most, least_count, as_text)
 
@@ -100,19 +80,8 @@ class HashBucket(EachColumn):
     95
     """
 
-    numBuckets = param("how many buckets there are")
-
-    def __init__(
-        self,
-        *,
-        inputCol: str | None = None,
-        outputCol: str | None = None,
-        inputCols: Names | None = None,
-        outputCols: Names | None = None,
-        numBuckets: int | None = None,
-        engine: str = "auto",
-    ) -> None:
-        self._construct(locals())
+    numBuckets: Param[int | None] = Param("how many buckets there are")
+    getNumBuckets, setNumBuckets = accessors(numBuckets)
 
     def _op(self) -> ops.Op:
         return ops.HashBucket(self._need("numBuckets"))
@@ -126,17 +95,8 @@ class Cross(Combining):
     [11, None]
     """
 
-    numBuckets = param("how many buckets there are")
-
-    def __init__(
-        self,
-        *,
-        inputCols: Names | None = None,
-        outputCol: str | None = None,
-        numBuckets: int | None = None,
-        engine: str = "auto",
-    ) -> None:
-        self._construct(locals())
+    numBuckets: Param[int | None] = Param("how many buckets there are")
+    getNumBuckets, setNumBuckets = accessors(numBuckets)
 
     def _op(self) -> ops.Op:
         return ops.Cross(self._need("numBuckets"))
@@ -149,19 +109,8 @@ class Split(EachColumn):
     ['Comedy', 'Drama']
     """
 
-    delimiter = param("the text to cut at; not a pattern")
-
-    def __init__(
-        self,
-        *,
-        inputCol: str | None = None,
-        outputCol: str | None = None,
-        inputCols: Names | None = None,
-        outputCols: Names | None = None,
-        delimiter: str = ",",
-        engine: str = "auto",
-    ) -> None:
-        self._construct(locals())
+    delimiter: Param[str] = Param("the text to cut at; not a pattern", ",")
+    getDelimiter, setDelimiter = accessors(delimiter)
 
     def _op(self) -> ops.Op:
         return ops.Split(self._get("delimiter"))
@@ -174,23 +123,12 @@ class OneHot(EachColumn):
     SparseVector(4, {0: 1.0, 2: 1.0})
     """
 
-    size = param("the size of the Vector; taken from the column's metadata when unset")
-    handleInvalid = choice(
-        'for a value that is not an id below size: "error", or "null" for a null Vector', one_hot.FOR_INVALID
+    size: Param[int | None] = Param("the size of the Vector; taken from the column's metadata when unset")
+    getSize, setSize = accessors(size)
+    handleInvalid: Param[str] = choice(
+        'for a value that is not an id below size: "error", or "null" for a null Vector', one_hot.FOR_INVALID, "error"
     )
-
-    def __init__(
-        self,
-        *,
-        inputCol: str | None = None,
-        outputCol: str | None = None,
-        inputCols: Names | None = None,
-        outputCols: Names | None = None,
-        size: int | None = None,
-        handleInvalid: str = "error",
-        engine: str = "auto",
-    ) -> None:
-        self._construct(locals())
+    getHandleInvalid, setHandleInvalid = accessors(handleInvalid)
 
     def _op(self) -> ops.Op:
         return ops.OneHot(self._get("size"), self._get("handleInvalid"))
@@ -204,19 +142,10 @@ class Assemble(Combining):
     DenseVector([1.0, 2.0, 3.0])
     """
 
-    handleNull = choice(
-        'for a null part: "null" for a null Vector, "nan" or "zero" in its place, or "error"', assemble.FOR_NULL
+    handleNull: Param[str] = choice(
+        'for a null part: "null" for a null Vector, "nan" or "zero" in its place, or "error"', assemble.FOR_NULL, "null"
     )
-
-    def __init__(
-        self,
-        *,
-        inputCols: Names | None = None,
-        outputCol: str | None = None,
-        handleNull: str = "null",
-        engine: str = "auto",
-    ) -> None:
-        self._construct(locals())
+    getHandleNull, setHandleNull = accessors(handleNull)
 
     def _op(self) -> ops.Op:
         return ops.Assemble(self._get("handleNull"))

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from sparkops import ops
-from sparkops.ml.stage import Combining, EachColumn, Names, PerColumn, RowWise, Stage, choice, in_place_last, param
+from sparkops.ml.params import Names, Param, accessors, choice
+from sparkops.ml.stage import Combining, EachColumn, PerColumn, RowWise, Stage, in_place_last
 from sparkops.ops import bucketize, cast
 from sparkops.ops.choose_maximum import CRITERIA
 from sparkops.plan.binding import Step
 
 
-def criteria_param() -> Any:
+def criteria_param() -> Param[str | None]:
     return choice('how a candidate is scored: "MAXIMUM_MINIMUM", "MAXIMUM_AVERAGE" or "MAXIMUM_MAXIMUM"', CRITERIA)
 
 
@@ -26,8 +27,17 @@ def check_counts(name: str, by_column: Any) -> None:
 
 
 class Bucketing(Stage):
-    handleInvalid = choice('for NaN: "error", "null", or "keep" for a bucket after the last', bucketize.FOR_NAN)
-    handleNull = choice('for null: "null", or "keep" for a bucket after the last', bucketize.FOR_NULL)
+    handleInvalid: Param[str] = choice(
+        'for NaN: "error", "null", or "keep" for a bucket after the last', bucketize.FOR_NAN, "error"
+    )
+    getHandleInvalid, setHandleInvalid = accessors(handleInvalid)
+    handleNull: Param[str] = choice(
+        'for null: "null", or "keep" for a bucket after the last', bucketize.FOR_NULL, "null"
+    )
+    getHandleNull, setHandleNull = accessors(handleNull)
+
+    def _needs_numbers(self) -> bool:
+        return True
 
     def _bucketize(self, boundaries: Sequence[float]) -> ops.Bucketize:
         return ops.Bucketize(boundaries, self._get("handleInvalid"), self._get("handleNull"))
@@ -41,23 +51,14 @@ class Bucketize(Bucketing, PerColumn, RowWise):
     [0, 2, 3]
     """
 
-    boundaries = param("finite, non-decreasing boundaries; the outer buckets are open", _check_count)
-    boundariesArray = param("boundaries for each of inputCols, in place of boundaries", check_counts)
-
-    def __init__(
-        self,
-        *,
-        inputCol: str | None = None,
-        outputCol: str | None = None,
-        inputCols: Names | None = None,
-        outputCols: Names | None = None,
-        boundaries: Sequence[float] | None = None,
-        boundariesArray: Sequence[Sequence[float]] | None = None,
-        handleInvalid: str = "error",
-        handleNull: str = "null",
-        engine: str = "auto",
-    ) -> None:
-        self._construct(locals())
+    boundaries: Param[Sequence[float] | None] = Param(
+        "finite, non-decreasing boundaries; the outer buckets are open", check=_check_count
+    )
+    getBoundaries, setBoundaries = accessors(boundaries)
+    boundariesArray: Param[Sequence[Sequence[float]] | None] = Param(
+        "boundaries for each of inputCols, in place of boundaries", check=check_counts
+    )
+    getBoundariesArray, setBoundariesArray = accessors(boundariesArray)
 
     def _make_steps(self) -> list[Step]:
         if self._get("boundariesArray") is None:
@@ -77,23 +78,14 @@ class Cast(EachColumn):
     [260, None, 65535]
     """
 
-    to = param("int8, int16, int32, int64, uint8, uint16, bool, string, float32 or float64")
-    handleInvalid = choice(
-        'for what does not convert: "error", "null", or "saturate" to clamp what is out of range', cast.FOR_INVALID
+    to: Param[str | None] = Param("int8, int16, int32, int64, uint8, uint16, bool, string, float32 or float64")
+    getTo, setTo = accessors(to)
+    handleInvalid: Param[str] = choice(
+        'for what does not convert: "error", "null", or "saturate" to clamp what is out of range',
+        cast.FOR_INVALID,
+        "error",
     )
-
-    def __init__(
-        self,
-        *,
-        inputCol: str | None = None,
-        outputCol: str | None = None,
-        inputCols: Names | None = None,
-        outputCols: Names | None = None,
-        to: str | None = None,
-        handleInvalid: str = "error",
-        engine: str = "auto",
-    ) -> None:
-        self._construct(locals())
+    getHandleInvalid, setHandleInvalid = accessors(handleInvalid)
 
     def _op(self) -> ops.Op:
         return ops.Cast(self._need("to"), self._get("handleInvalid"))
@@ -107,23 +99,14 @@ class AnyReduce(EachColumn):
     [False, True]
     """
 
-    axis = param("an axis or a list of them, negative from the end; all axes when unset")
-    keepDims = param("whether reduced axes stay, with size 1")
-    startFromZero = param("whether positive axes count from 0 rather than 1")
-
-    def __init__(
-        self,
-        *,
-        inputCol: str | None = None,
-        outputCol: str | None = None,
-        inputCols: Names | None = None,
-        outputCols: Names | None = None,
-        axis: int | Sequence[int] | None = None,
-        keepDims: bool = False,
-        startFromZero: bool = True,
-        engine: str = "auto",
-    ) -> None:
-        self._construct(locals())
+    axis: Param[int | Sequence[int] | None] = Param(
+        "an axis or a list of them, negative from the end; all axes when unset"
+    )
+    getAxis, setAxis = accessors(axis)
+    keepDims: Param[bool] = Param("whether reduced axes stay, with size 1", False)
+    getKeepDims, setKeepDims = accessors(keepDims)
+    startFromZero: Param[bool] = Param("whether positive axes count from 0 rather than 1", True)
+    getStartFromZero, setStartFromZero = accessors(startFromZero)
 
     def _op(self) -> ops.Op:
         return ops.AnyReduce(self._get("axis"), self._get("keepDims"), self._get("startFromZero"))
@@ -138,23 +121,12 @@ class ChooseMaximum(PerColumn, RowWise):
     Row(best=[4, 5], at=1)
     """
 
-    selectionCriteria = criteria_param()
-    indexCol = param("a column for the 0-based index of the winner")
-    indexCols = param("an index column for each of inputCols")
-
-    def __init__(
-        self,
-        *,
-        inputCol: str | None = None,
-        outputCol: str | None = None,
-        inputCols: Names | None = None,
-        outputCols: Names | None = None,
-        selectionCriteria: str | None = None,
-        indexCol: str | None = None,
-        indexCols: Names | None = None,
-        engine: str = "auto",
-    ) -> None:
-        self._construct(locals())
+    selectionCriteria: Param[str | None] = criteria_param()
+    getSelectionCriteria, setSelectionCriteria = accessors(selectionCriteria)
+    indexCol: Param[str | None] = Param("a column for the 0-based index of the winner")
+    getIndexCol, setIndexCol = accessors(indexCol)
+    indexCols: Param[Names | None] = Param("an index column for each of inputCols")
+    getIndexCols, setIndexCols = accessors(indexCols)
 
     def _make_steps(self) -> list[Step]:
         criteria = self._need("selectionCriteria")
@@ -178,9 +150,6 @@ class Stack(Combining):
     >>> Stack(inputCols=["a", "b"], outputCol="both").transform(df).first().both
     [[1, 2], [3, 4]]
     """
-
-    def __init__(self, *, inputCols: Names | None = None, outputCol: str | None = None, engine: str = "auto") -> None:
-        self._construct(locals())
 
     def _op(self) -> ops.Op:
         return ops.Stack()

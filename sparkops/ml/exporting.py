@@ -11,31 +11,29 @@ from pyspark.ml import Estimator, PipelineModel, Transformer
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
 
-from sparkops.engine import frames
+from sparkops.engine import dataframe
 from sparkops.engine.schemas import is_case_sensitive, schema_of, tells_apart
 from sparkops.ml.fitting import Fitted
+from sparkops.ml.params import Param, accessors
 from sparkops.ml.pipeline import FeaturePipelineModel
-from sparkops.ml.stage import RowWise, Stage, engine_param, overrides, param
+from sparkops.ml.stage import HasEngine, RowWise, overrides
 from sparkops.ops.errors import one_of
 from sparkops.plan.binding import ENGINES, Plan, Step
 from sparkops.plan.model_file import read_model, write_model
 from sparkops.plan.schema import Field, MissingColumn, Schema, differ_only_in_case
 
 
-class ExportedModel(Stage, Transformer):
+class ExportedModel(HasEngine, Transformer):
     """Applies an exported model to a DataFrame, reading each column as the type that training saw.
 
     Saving this stage stores the path, not the model.
     """
 
-    path = param("the folder that `export` or a job wrote")
-    engine = engine_param()
-
-    def __init__(self, *, path: str | os.PathLike[str] | None = None, engine: str = "auto") -> None:
-        self._construct(locals())
+    path: Param[str | os.PathLike[str] | None] = Param("the folder that `export` or a job wrote")
+    getPath, setPath = accessors(path)
 
     def _check(self) -> None:
-        with self._blamed():
+        with self._named_errors():
             one_of("engine", self._get("engine"), ENGINES)
             self._need("path")
 
@@ -53,7 +51,7 @@ class ExportedModel(Stage, Transformer):
                 )
             sensitive = saved.case_sensitive
         plan = Plan(schema_of(dataset.schema), steps, trained_on=saved.schema, case_sensitive=sensitive)
-        return frames.transform(dataset, plan)
+        return dataframe.transform(dataset, plan)
 
 
 def _parts(model: Any) -> Iterator[tuple[Sequence[Field], list[Step]]]:

@@ -2,15 +2,14 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import pyarrow as pa
 from pyspark.ml import Estimator, Model
 from pyspark.sql import DataFrame
 
-from sparkops.engine import frames
-from sparkops.engine.choice import phases_of
-from sparkops.engine.versions import Spark
+from sparkops.engine import dataframe
+from sparkops.engine.planner import phases_of
 from sparkops.fit.base import HasRows, Statistic
 from sparkops.fit.collector import Request, collect
 from sparkops.ml.stage import PerColumn, RowWise
@@ -25,7 +24,7 @@ from sparkops.plan.schema import Field
 class Fitted(PerColumn, RowWise, Model):
     """A model whose Params hold all that was learnt."""
 
-    _trained_on: Sequence[Field] = ()
+    _trained_on = tuple[Field, ...]()
 
     def _ops(self) -> list[Op]:
         raise NotImplementedError
@@ -39,14 +38,14 @@ class Fitted(PerColumn, RowWise, Model):
     @classmethod
     def _restore(cls, params: dict[str, Any], state: dict[str, Any], stages: list[Any]) -> Self:
         model = super()._restore(params, state, stages)
-        model._trained_on = [field_from_json(field) for field in state["inputs"]]
+        model._trained_on = tuple(map(field_from_json, state["inputs"]))
         return model
 
 
 class Fitting(PerColumn, Estimator[Any]):
     """An estimator: it names a statistic for each column, and makes a model from the results."""
 
-    _model_class: type[Fitted]
+    _model_class: ClassVar[type[Fitted]]
 
     def _stand_in(self, source: Spec) -> Op:
         """An op with the fitted one's types, so that the whole plan is checked before any scan."""
@@ -56,7 +55,7 @@ class Fitting(PerColumn, Estimator[Any]):
         """What it needs to know about a column. Raises for a bad Param."""
         raise NotImplementedError
 
-    def _ahead(self, statistic: Statistic[Any], source: Spec) -> Statistic[Any] | None:
+    def _of_input(self, statistic: Statistic[Any], source: Spec) -> Statistic[Any] | None:
         """A statistic of its input that gives what `statistic` would of its output, if it knows one."""
         return None
 
@@ -69,7 +68,7 @@ class Fitting(PerColumn, Estimator[Any]):
         raise NotImplementedError
 
     def _check(self) -> None:
-        with self._blamed():
+        with self._named_errors():
             self._statistic(any_column := Spec(pa.float64()))
             self._steps_of([self._stand_in(any_column)] * len(self._columns()))
 
@@ -91,7 +90,7 @@ class Fitting(PerColumn, Estimator[Any]):
         model = self._model_class()
         model.setParams(**{key.name: self._get(key.name) for key in self.params if model.hasParam(key.name)})
         model.setParams(**{name: [entry[name] for entry in learnt] for name in learnt[0]})
-        model._trained_on = trained_on
+        model._trained_on = tuple(trained_on)
         return model._resetUid(self.uid)  # As in Spark ML, so that a grid's Params reach the model.
 
 
@@ -121,7 +120,7 @@ def fit_together(frame: DataFrame, given: Sequence[RowWise | Fitting]) -> Fitted
             for slot, request in zip(each.slots, each.requests, strict=True)
             if request
         }
-        any_rows = [(slot, HasRows()) for slot, _ in requests.values()][:1]
+        any_rows = [Request(slots, HasRows()) for slots, _ in requests.values()][:1]
         collected = collect(frame, plan, [*requests.values(), *any_rows])
         if any_rows and not collected.results[-1]:
             raise ValueError(f"{ready[0].estimator._label}: the DataFrame has no rows to fit on. Check its filters.")
@@ -140,15 +139,15 @@ def _outputs_of(stages: Sequence[RowWise | Fitting]) -> list[str]:
 
 def _draft(frame: DataFrame, stages: Sequence[RowWise | Fitting]) -> tuple[Plan, list[_Ready]]:
     """The plan with stand-ins for what is not fitted, and the estimators that the next scan can fit."""
-    plan, ready, unknown = frames.bind(frame, later_outputs=_outputs_of(stages)), [], set[int]()
+    plan, ready, unknown = dataframe.bind(frame, later_outputs=_outputs_of(stages)), [], set[int]()
     origins: dict[int, tuple[Fitting, int]] = {}
 
     def request(estimator: Fitting, slot: int) -> Request | None:
         statistic = estimator._statistic(plan.specs[slot])
         if statistic and slot in origins:
             maker, slot = origins[slot]
-            statistic = maker._ahead(statistic, plan.specs[slot])
-        return (slot, statistic) if statistic and slot not in unknown else None
+            statistic = maker._of_input(statistic, plan.specs[slot])
+        return Request([slot], statistic) if statistic and slot not in unknown else None
 
     for at, stage in enumerate(stages):
         is_ready = False
@@ -167,5 +166,5 @@ def _draft(frame: DataFrame, stages: Sequence[RowWise | Fitting]) -> tuple[Plan,
                 unknown.add(node.slot)
             if is_ready:
                 origins[node.slot] = ready[-1].estimator, node.args[0]
-    phases_of(plan, Spark.of(frame.sparkSession))  # Raises now for an engine that a step lacks.
+    phases_of(plan, dataframe.backends_of(frame.sparkSession))  # Raises now for an engine that a step lacks.
     return plan, ready

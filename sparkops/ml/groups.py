@@ -8,16 +8,19 @@ from pyspark.sql import DataFrame
 
 from sparkops.engine.groups import group_any_reduce, group_choose_maximum
 from sparkops.ml.core import criteria_param
-from sparkops.ml.stage import Names, Stage, param
+from sparkops.ml.params import Names, Param, accessors
+from sparkops.ml.stage import Stage
 from sparkops.ops.choose_maximum import checked_criteria
 
 
 class Grouped(Stage, Transformer):
-    groupCols = param("the columns that name a group; the whole frame is one group when unset")
-    inputCol = param("the input column")
+    groupCols: Param[Names | None] = Param("the columns that name a group; the whole frame is one group when unset")
+    getGroupCols, setGroupCols = accessors(groupCols)
+    inputCol: Param[str | None] = Param("the input column")
+    getInputCol, setInputCol = accessors(inputCol)
 
     def _arguments(self) -> tuple[Any, ...]:
-        with self._blamed():
+        with self._named_errors():
             return self._names("groupCols", least=0), *self._names("inputCol"), *self._own_arguments()
 
     def _own_arguments(self) -> Sequence[Any]:
@@ -35,16 +38,8 @@ class GroupAnyReduce(Grouped):
     Row(user='a', ever=[False, True, True])
     """
 
-    outputCol = param("the output column")
-
-    def __init__(
-        self,
-        *,
-        groupCols: Names | None = None,
-        inputCol: str | None = None,
-        outputCol: str | None = None,
-    ) -> None:
-        self._construct(locals())
+    outputCol: Param[str | None] = Param("the output column")
+    getOutputCol, setOutputCol = accessors(outputCol)
 
     def _own_arguments(self) -> Sequence[Any]:
         return self._names("outputCol")
@@ -61,18 +56,10 @@ class GroupChooseMaximum(Grouped):
     Row(id=2, v=[4, 5])
     """
 
-    orderCols = param("ties go to the row that is lowest in these columns")
-    selectionCriteria = criteria_param()
-
-    def __init__(
-        self,
-        *,
-        groupCols: Names | None = None,
-        inputCol: str | None = None,
-        orderCols: Names | None = None,
-        selectionCriteria: str | None = None,
-    ) -> None:
-        self._construct(locals())
+    orderCols: Param[Names | None] = Param("ties go to the row that is lowest in these columns")
+    getOrderCols, setOrderCols = accessors(orderCols)
+    selectionCriteria: Param[str | None] = criteria_param()
+    getSelectionCriteria, setSelectionCriteria = accessors(selectionCriteria)
 
     def _own_arguments(self) -> Sequence[Any]:
         criteria = checked_criteria(self._need("selectionCriteria"))

@@ -17,9 +17,10 @@ from sparkops.fit.moments import Moments, MomentsOf
 from sparkops.fit.quantiles import Boundaries, Median, Quantiles
 from sparkops.ml.core import Bucketing, check_counts
 from sparkops.ml.fitting import Fitted, Fitting
-from sparkops.ml.stage import Names, Stage, choice, param
+from sparkops.ml.params import Param, accessors, choice
+from sparkops.ml.stage import Stage
 from sparkops.ops import limits
-from sparkops.ops.errors import ColumnError, one_of, shown, subject, whole
+from sparkops.ops.errors import ColumnError, checked_int, one_of, shown, subject
 from sparkops.ops.impute import checked_fill
 from sparkops.ops.types import Spec, element, is_number
 
@@ -49,21 +50,10 @@ def _require_finite(*learnt: float) -> None:
 class DiscretizeModel(Bucketing, Fitted):
     """A Bucketize with fitted boundaries."""
 
-    boundariesArray = param("the boundaries for each input column", check_counts)
-
-    def __init__(
-        self,
-        *,
-        inputCol: str | None = None,
-        outputCol: str | None = None,
-        inputCols: Names | None = None,
-        outputCols: Names | None = None,
-        boundariesArray: Sequence[Sequence[float]] | None = None,
-        handleInvalid: str = "error",
-        handleNull: str = "null",
-        engine: str = "auto",
-    ) -> None:
-        self._construct(locals())
+    boundariesArray: Param[Sequence[Sequence[float]] | None] = Param(
+        "the boundaries for each input column", check=check_counts
+    )
+    getBoundariesArray, setBoundariesArray = accessors(boundariesArray)
 
     def _ops(self) -> list[ops.Op]:
         return [self._bucketize(boundaries) for boundaries in self._per_column("boundariesArray")]
@@ -77,30 +67,21 @@ class Discretize(Bucketing, Fitting):
     [[25, 50, 75]]
     """
 
-    numBuckets = param("how many buckets to make")
-    strategy = choice('"quantile" for equally full buckets, or "uniform" for equally wide ones', _SPACINGS)
-    relativeError = param("how far a quantile's rank may be off, as a share of all values; 0 is exact")
+    numBuckets: Param[int] = Param("how many buckets to make", 10)
+    getNumBuckets, setNumBuckets = accessors(numBuckets)
+    strategy: Param[str] = choice(
+        '"quantile" for equally full buckets, or "uniform" for equally wide ones', _SPACINGS, "quantile"
+    )
+    getStrategy, setStrategy = accessors(strategy)
+    relativeError: Param[float] = Param(
+        "how far a quantile's rank may be off, as a share of all values; 0 is exact", 0.001
+    )
+    getRelativeError, setRelativeError = accessors(relativeError)
     _model_class = DiscretizeModel
-
-    def __init__(
-        self,
-        *,
-        inputCol: str | None = None,
-        outputCol: str | None = None,
-        inputCols: Names | None = None,
-        outputCols: Names | None = None,
-        numBuckets: int = 10,
-        strategy: str = "quantile",
-        relativeError: float = 0.001,
-        handleInvalid: str = "error",
-        handleNull: str = "null",
-        engine: str = "auto",
-    ) -> None:
-        self._construct(locals())
 
     def _statistic(self, source: Spec) -> Statistic[Any]:
         buckets, error = (
-            whole("numBuckets", self._get("numBuckets"), 2, limits.BOUNDARIES + 1),
+            checked_int("numBuckets", self._get("numBuckets"), 2, limits.BOUNDARIES + 1),
             self._get("relativeError"),
         )
         if not isinstance(error, numbers.Real) or not 0 <= float(error) <= 1:
@@ -133,33 +114,28 @@ class Discretize(Bucketing, Fitting):
         return {"boundariesArray": []}, "it gets one bucket"
 
 
-class _Imputing(Stage):
-    strategy = choice('"mean", "median", "mode" or "constant"', _FILLINGS)
+def _filling_param() -> Param[str]:
+    return choice('"mean", "median", "mode" or "constant"', _FILLINGS, "mean")
 
+
+class _Imputing(Stage):
     def _strategy(self) -> str:
         return one_of("strategy", self._get("strategy"), _FILLINGS)
 
+    def _needs_numbers(self) -> bool:
+        return self._strategy() in ("mean", "median")
+
     def _impute(self, value: Any) -> ops.Op:
-        return ops.Impute(value, fractional=self._strategy() in ("mean", "median"))
+        return ops.Impute(value, fractional=self._needs_numbers())
 
 
 class ImputeModel(_Imputing, Fitted):
     """Fills null and NaN with fitted values."""
 
-    fillValues = param("the value for each input column")
-
-    def __init__(
-        self,
-        *,
-        inputCol: str | None = None,
-        outputCol: str | None = None,
-        inputCols: Names | None = None,
-        outputCols: Names | None = None,
-        strategy: str = "mean",
-        fillValues: Sequence[float | str | None] | None = None,
-        engine: str = "auto",
-    ) -> None:
-        self._construct(locals())
+    strategy: Param[str] = _filling_param()
+    getStrategy, setStrategy = accessors(strategy)
+    fillValues: Param[Sequence[float | str | None] | None] = Param("the value for each input column")
+    getFillValues, setFillValues = accessors(fillValues)
 
     def _ops(self) -> list[ops.Op]:
         return [self._impute(value) for value in self._per_column("fillValues")]
@@ -173,21 +149,11 @@ class Impute(_Imputing, Fitting):
     [1.0, 2.0, 1.5]
     """
 
-    fillValue = param('the value for the "constant" strategy')
+    strategy: Param[str] = _filling_param()
+    getStrategy, setStrategy = accessors(strategy)
+    fillValue: Param[float | str | None] = Param('the value for the "constant" strategy')
+    getFillValue, setFillValue = accessors(fillValue)
     _model_class = ImputeModel
-
-    def __init__(
-        self,
-        *,
-        inputCol: str | None = None,
-        outputCol: str | None = None,
-        inputCols: Names | None = None,
-        outputCols: Names | None = None,
-        strategy: str = "mean",
-        fillValue: float | str | None = None,
-        engine: str = "auto",
-    ) -> None:
-        self._construct(locals())
 
     def _statistic(self, source: Spec) -> Statistic[Any] | None:
         if self._strategy() == "constant":
@@ -201,7 +167,7 @@ class Impute(_Imputing, Fitting):
         }
         return by_strategy[self._strategy()]
 
-    def _ahead(self, statistic: Statistic[Any], source: Spec) -> Statistic[Any] | None:
+    def _of_input(self, statistic: Statistic[Any], source: Spec) -> Statistic[Any] | None:
         if self._strategy() == "mean" and is_number(source.type) and isinstance(statistic, OfNumbers):
             return MeanFilled(statistic, np.float32 if source.type == pa.float32() else np.float64)
         return None
@@ -227,21 +193,10 @@ class Impute(_Imputing, Fitting):
 class ScaleModel(Fitted):
     """Shifts and divides by fitted values."""
 
-    centers = param("what is subtracted, for each input column")
-    spreads = param("what the difference is divided by, for each input column")
-
-    def __init__(
-        self,
-        *,
-        inputCol: str | None = None,
-        outputCol: str | None = None,
-        inputCols: Names | None = None,
-        outputCols: Names | None = None,
-        centers: Sequence[float] | None = None,
-        spreads: Sequence[float] | None = None,
-        engine: str = "auto",
-    ) -> None:
-        self._construct(locals())
+    centers: Param[Sequence[float] | None] = Param("what is subtracted, for each input column")
+    getCenters, setCenters = accessors(centers)
+    spreads: Param[Sequence[float] | None] = Param("what the difference is divided by, for each input column")
+    getSpreads, setSpreads = accessors(spreads)
 
     def _ops(self) -> list[ops.Op]:
         return [ops.Scale(*pair) for pair in zip(self._per_column("centers"), self._per_column("spreads"), strict=True)]
@@ -255,24 +210,16 @@ class Scale(Fitting):
     [-1.0, 0.0, 1.0]
     """
 
-    strategy = choice('"standard" (mean and sample deviation), "minmax" or "maxabs"', _SCALINGS)
+    strategy: Param[str] = choice('"standard" (mean and sample deviation), "minmax" or "maxabs"', _SCALINGS, "standard")
+    getStrategy, setStrategy = accessors(strategy)
     _model_class = ScaleModel
-
-    def __init__(
-        self,
-        *,
-        inputCol: str | None = None,
-        outputCol: str | None = None,
-        inputCols: Names | None = None,
-        outputCols: Names | None = None,
-        strategy: str = "standard",
-        engine: str = "auto",
-    ) -> None:
-        self._construct(locals())
 
     def _statistic(self, source: Spec) -> Statistic[Any]:
         one_of("strategy", self._get("strategy"), _SCALINGS)
         return MomentsOf()
+
+    def _needs_numbers(self) -> bool:
+        return True
 
     def _stand_in(self, source: Spec) -> ops.Op:
         return ops.Scale(0, 1)

@@ -8,9 +8,8 @@ from typing import Any, Self
 from pyspark.ml import Estimator, Pipeline, PipelineModel, Transformer
 from pyspark.sql import DataFrame, SparkSession
 
-from sparkops.engine import frames
+from sparkops.engine import dataframe
 from sparkops.engine.schemas import is_case_sensitive
-from sparkops.engine.versions import Spark
 from sparkops.ml.fitting import Fitting, fit_together
 from sparkops.ml.persistence import Saved
 from sparkops.ml.reports import Summary, explanation, summarize
@@ -42,11 +41,15 @@ def _steps(run: Sequence[RowWise]) -> list[Step]:
 
 
 def _apply(run: Any, frame: DataFrame) -> DataFrame:
-    return frames.transform(frame, frames.bind(frame, _steps(run))) if isinstance(run, list) else run.transform(frame)
+    return (
+        dataframe.transform(frame, dataframe.bind(frame, _steps(run)))
+        if isinstance(run, list)
+        else run.transform(frame)
+    )
 
 
 class FeaturePipelineModel(Saved, PipelineModel):
-    """A fitted FeaturePipeline. Each run of row-wise stages crosses into Python at most once."""
+    """A fitted FeaturePipeline. Each run of row-wise stages makes at most one round trip to Python."""
 
     _trained_on: Sequence[Sequence[Field]] = ()
     """The columns that each run of sparkops stages read in fitting."""
@@ -78,14 +81,14 @@ class FeaturePipelineModel(Saved, PipelineModel):
 
     def _bound(self, frame: DataFrame) -> list[tuple[Any, DataFrame]]:
         """A plan for each run, or the stage that is not ours, with the frame that it is given."""
-        bound = []
-        for run in _runs(self.stages):
-            bound.append((frames.bind(frame, _steps(run)) if isinstance(run, list) else run, frame))
-            frame = _apply(run, frame)
+        bound, runs = [], _runs(self.stages)
+        for run in runs:
+            bound.append((dataframe.bind(frame, _steps(run)) if isinstance(run, list) else run, frame))
+            frame = frame if len(bound) == len(runs) else _apply(run, frame)
         return bound
 
     def explain(self, dataset: DataFrame | None = None) -> None:
-        """Print the stages, their engines, the scans that fitting took and the crossings into Python.
+        """Print the stages, their engines, the scans that fitting took and the round trips to Python.
 
         It runs no job. Types are those of `dataset`, or of the training data.
         """
@@ -101,7 +104,7 @@ class FeaturePipelineModel(Saved, PipelineModel):
                 Plan(next(schemas), _steps(run), case_sensitive=sensitive) if isinstance(run, list) else run
                 for run in _runs(self.stages)
             ]
-        print(explanation(parts, self._scans, Spark.of(session)))
+        print(explanation(parts, self._scans, dataframe.backends_of(session)))
 
     def summary(self, dataset: DataFrame | None = None) -> Summary:
         """Null rates, bucket occupancy and vocabulary coverage, from a scan of `dataset` or of the training data."""
@@ -168,7 +171,7 @@ class FeaturePipeline(Saved, Pipeline):
         trained_on, start = [], 0
         for run in _runs(model.stages):
             if isinstance(run, list):
-                trained_on.append(frames.bind(given[start], _steps(run)).input_fields())
+                trained_on.append(dataframe.bind(given[start], _steps(run)).input_fields())
             start += len(run) if isinstance(run, list) else 1
         model._trained_on, model._scans, model._training_frame = trained_on, scans, dataset
         return model

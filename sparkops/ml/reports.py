@@ -7,28 +7,27 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 
-from sparkops.engine.choice import phases_of
-from sparkops.engine.versions import Spark
-from sparkops.fit.collector import collect
+from sparkops.engine.backend import Backend
+from sparkops.engine.planner import phases_of
+from sparkops.fit.collector import Request, collect
 from sparkops.fit.occupancy import Occupancy, OccupancyOf
-from sparkops.ops import Vocabulary
 from sparkops.plan.binding import Plan
 from sparkops.plan.describe import columns_of, text_table
 
 
-def explanation(parts: Sequence[Any], scans: int | None, spark: Spark) -> str:
+def explanation(parts: Sequence[Any], scans: int | None, backends: Sequence[Backend]) -> str:
     """`parts` are plans, and the stages that are not ours."""
-    rows, crossings = [("stage", "columns", "engine")], 0
+    rows, round_trips = [("stage", "columns", "engine")], 0
     for part in parts:
         if not isinstance(part, Plan):
             rows.append((type(part).__name__, "", "its own"))
             continue
-        phases = phases_of(part, spark)
-        crossings += sum(phase.engine != "native" for phase in phases)
-        engines = {node.slot: phase.engine for phase in phases for node in phase.nodes}
+        phases = phases_of(part, backends)
+        round_trips += sum(phase.backend.in_python for phase in phases)
+        engines = {node.slot: phase.backend.name for phase in phases for node in phase.nodes}
         rows += [(node.step.stage, columns_of(node.step), engines[node.slot]) for node in part.nodes]
     fitting = [] if scans is None else [f"Scans to fit: {scans}"]
-    return "\n".join([text_table(rows, indent=""), *fitting, f"Crossings into Python: {crossings}"])
+    return "\n".join([text_table(rows, indent=""), *fitting, f"Crossings into Python: {round_trips}"])
 
 
 def summarize(frame: DataFrame, plan: Plan) -> list[dict[str, Any]]:
@@ -36,9 +35,8 @@ def summarize(frame: DataFrame, plan: Plan) -> list[dict[str, Any]]:
     wanted = [(".".join(path), "input", slot, OccupancyOf()) for path, slot in plan.inputs.items()]
     for node in plan.nodes:
         if ids := plan.specs[node.slot].ids:
-            first_label = node.step.op.first_id if isinstance(node.step.op, Vocabulary) else None
-            wanted.append((node.step.output, node.step.stage, node.slot, OccupancyOf(ids, first_label)))
-    results = collect(frame, plan, [(slot, statistic) for _, _, slot, statistic in wanted]).results
+            wanted.append((node.step.output, node.step.stage, node.slot, OccupancyOf(ids, node.step.op.first_label_id)))
+    results = collect(frame, plan, [Request([slot], statistic) for _, _, slot, statistic in wanted]).results
     return [
         {"column": column, "stage": stage, "buckets": statistic.ids} | asdict(result or Occupancy(None))
         for (column, stage, _, statistic), result in zip(wanted, results, strict=True)

@@ -1,51 +1,21 @@
 """What all stages share: Params with their accessors, column names, and saving."""
 
 import contextlib
-import functools
 import inspect
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self, dataclass_transform
 
-import numpy as np
-import pyarrow as pa
 from pyspark.ml import Transformer
-from pyspark.ml.param import Param, Params
+from pyspark.ml.param import Param as SparkParam
+from pyspark.ml.param import Params
 from pyspark.sql import DataFrame
 
-from sparkops.engine import frames
+from sparkops.engine import dataframe
+from sparkops.ml.params import Names, Param, accessors, choice, plain
 from sparkops.ml.persistence import Saved
 from sparkops.ops import Op
 from sparkops.ops.errors import listing, nearest, one_of, shown
 from sparkops.plan.binding import ENGINES, Step
-
-Names = Sequence[str]
-
-
-def _plain(value: Any) -> Any:
-    """Python's own numbers and lists. Spark's converters refuse float32 and round large integers."""
-    if isinstance(value, np.ndarray | np.generic) or type(value).__name__ == "Series":
-        return value.tolist()
-    if isinstance(value, list | tuple | range):
-        return [each if type(each) in (float, int, str) else _plain(each) for each in value]
-    return value
-
-
-def param(doc: str, check: Callable[[str, Any], object] | None = None) -> Any:
-    """A Param. `Stage` names it after its attribute, and takes its default from the constructor.
-
-    `check` gets the name and a value that is about to be set, and raises for one that no other Param could make right.
-    """
-    made: Any = Param(Params._dummy(), "unnamed", doc, _plain)
-    made.check = check
-    return made
-
-
-def choice(doc: str, choices: Sequence[str]) -> Any:
-    return param(doc, functools.partial(one_of, choices=choices))
-
-
-def engine_param() -> Any:
-    return choice('how it runs: "auto", "native", "arrow" or "pandas"', ENGINES)
 
 
 def overrides(stage: object, *methods: str) -> bool:
@@ -58,47 +28,37 @@ class Unset(ValueError):
     """A stage can be built with Params missing, but not run."""
 
 
-def _accessors(name: str) -> dict[str, Any]:
-    def getter(self: "Stage") -> Any:
-        value = self._get(name)
-        if isinstance(value, list):
-            return [each.to_pylist() if isinstance(each, pa.Array) else each for each in value]
-        return value
+def _constructor(kind: type) -> Callable[..., None]:
+    """With a keyword for each Param: the inherited columns first, and then from the class's own to its bases'."""
 
-    def setter(self: "Stage", value: Any) -> Any:
-        return self.setParams(**{name: value})
+    def __init__(self: "Stage", **params: Any) -> None:
+        super(Stage, self).__init__()
+        self._setDefault(**{each.name: each.default for each in declared if each.default is not None})
+        self.setParams(**params)
+        with contextlib.suppress(Unset):  # What is missing is reported when the stage runs.
+            self._check()
 
-    getter.__doc__, setter.__doc__ = f"The value of `{name}`, or None.", f"Set `{name}`. None clears it."
-    suffix = name[0].upper() + name[1:]
-    return {f"get{suffix}": getter, f"set{suffix}": setter}
+    names = dict.fromkeys(name for base in kind.__mro__ for name, v in vars(base).items() if isinstance(v, Param))
+    in_order = sorted(names, key=lambda name: name in vars(kind) or not name.endswith(("Col", "Cols")))
+    declared = [each for name in in_order if isinstance(each := getattr(kind, name), Param)]
+    keyword, first = inspect.Parameter.KEYWORD_ONLY, next(iter(inspect.signature(__init__).parameters.values()))
+    keywords = [inspect.Parameter(each.name, keyword, default=each.default) for each in declared]
+    vars(__init__)["__signature__"] = inspect.Signature([first, *keywords])
+    return __init__
 
 
+@dataclass_transform(kw_only_default=True, eq_default=False)
 class Stage(Params, Saved):
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         for name, value in list(vars(cls).items()):
-            if isinstance(value, Param):
+            if isinstance(value, SparkParam):
+                for verb, accessor in zip(("get", "set"), accessors(value), strict=True):
+                    if (full_name := verb + name[0].upper() + name[1:]) not in vars(cls):
+                        setattr(cls, full_name, accessor)
                 value.name = name
-                for accessor, function in _accessors(name).items():
-                    if accessor not in vars(cls):
-                        setattr(cls, accessor, function)
-
-    if TYPE_CHECKING:
-
-        def __getattr__(self, accessor: str) -> Any: ...
-
-    def _construct(self, arguments: dict[str, Any]) -> None:
-        """For `__init__` to call with `locals()`. What is given is checked at once; what is missing, when run."""
-        super().__init__()
-        ours = next(k for k in type(self).__mro__ if k.__module__.startswith("sparkops.") and "__init__" in vars(k))
-        keywords = inspect.signature(vars(ours)["__init__"]).parameters
-        defaults = {name: keyword.default for name, keyword in keywords.items() if self.hasParam(name)}
-        self._setDefault(**{name: value for name, value in defaults.items() if value is not None})
-        self.setParams(
-            **{name: arguments[name] for name, default in defaults.items() if arguments[name] is not default}
-        )
-        with contextlib.suppress(Unset):
-            self._check()
+        if cls.__init__.__module__ in (__name__, Params.__module__):  # A user's own constructor stays.
+            cls.__init__ = _constructor(cls)  # type: ignore[method-assign]
 
     def setParams(self, **params: Any) -> Self:
         """Set several Params by name. None clears one."""
@@ -109,7 +69,7 @@ class Stage(Params, Saved):
                 self.clear(self.getParam(name))
                 continue
             if check := getattr(self.getParam(name), "check", None):
-                with self._blamed():
+                with self._named_errors():
                     check(name, value)
             self._set(**{name: value})
         return self
@@ -136,19 +96,23 @@ class Stage(Params, Saved):
         return names
 
     @contextlib.contextmanager
-    def _blamed(self) -> Iterator[None]:
+    def _named_errors(self) -> Iterator[None]:
         """Put the stage's name on a complaint about its Params."""
         try:
             yield
         except ValueError as error:
             raise type(error)(f"{self._label}: {error}") from None
 
+    def _needs_numbers(self) -> bool:
+        """Whether it reads numbers alone, so that a job casts a text column for it."""
+        return False
+
     def _check(self) -> None:
         """Raise for a bad or missing Param, without looking at any data."""
         raise NotImplementedError
 
     def _saved_params(self) -> dict[str, Any]:
-        return {key.name: _plain(value) for key, value in self._paramMap.items() if value is not None}
+        return {key.name: plain(value) for key, value in self._paramMap.items() if value is not None}
 
     @classmethod
     def _restore(cls, params: dict[str, Any], state: dict[str, Any], stages: list[Any]) -> Self:
@@ -156,7 +120,8 @@ class Stage(Params, Saved):
 
 
 class HasEngine(Stage):
-    engine = engine_param()
+    engine: Param[str] = choice(f"how it runs: {listing(ENGINES)}", ENGINES, "auto")
+    getEngine, setEngine = accessors(engine)
 
     def _step(self, op: Op, inputs: Names, output: str) -> Step:
         return Step(
@@ -167,10 +132,14 @@ class HasEngine(Stage):
 class PerColumn(HasEngine):
     """A stage that does the same to each of its columns."""
 
-    inputCol = param("the input column")
-    outputCol = param("the output column; it may be the input, and no other existing column")
-    inputCols = param("the input columns, in place of inputCol")
-    outputCols = param("an output column for each of inputCols")
+    inputCol: Param[str | None] = Param("the input column")
+    getInputCol, setInputCol = accessors(inputCol)
+    outputCol: Param[str | None] = Param("the output column; it may be the input, and no other existing column")
+    getOutputCol, setOutputCol = accessors(outputCol)
+    inputCols: Param[Names | None] = Param("the input columns, in place of inputCol")
+    getInputCols, setInputCols = accessors(inputCols)
+    outputCols: Param[Names | None] = Param("an output column for each of inputCols")
+    getOutputCols, setOutputCols = accessors(outputCols)
 
     def _either(self, one: str, many: str, count: int | None = None) -> list[str]:
         if self._get(one) is not None and self._get(many) is not None:
@@ -211,14 +180,14 @@ class RowWise(HasEngine, Transformer):
         raise NotImplementedError
 
     def _steps(self) -> list[Step]:
-        with self._blamed():
+        with self._named_errors():
             return self._make_steps()
 
     def _check(self) -> None:
         self._steps()
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        return frames.transform(dataset, frames.bind(dataset, self._steps()))
+        return dataframe.transform(dataset, dataframe.bind(dataset, self._steps()))
 
 
 class EachColumn(PerColumn, RowWise):
@@ -234,8 +203,10 @@ class EachColumn(PerColumn, RowWise):
 class Combining(RowWise):
     """A row-wise stage that makes one column out of several."""
 
-    inputCols = param("the input columns")
-    outputCol = param("the output column")
+    inputCols: Param[Names | None] = Param("the input columns")
+    getInputCols, setInputCols = accessors(inputCols)
+    outputCol: Param[str | None] = Param("the output column")
+    getOutputCol, setOutputCol = accessors(outputCol)
 
     def _op(self) -> Op:
         raise NotImplementedError

@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from sparkops.ops import limits
-from sparkops.ops.base import Op, require_densifiable
-from sparkops.ops.buffers import doubles, missing, nulls, raw, wrap
-from sparkops.ops.errors import ColumnError, flag, whole
-from sparkops.ops.nested import Axis, pack, unpack
+from sparkops.ops.arrays.buffers import doubles, missing, nulls, raw, wrap
+from sparkops.ops.arrays.nested import Axis, pack, unpack
+from sparkops.ops.arrays.vectors import dense, require_densifiable, stored
+from sparkops.ops.base import Op
+from sparkops.ops.errors import ColumnError, checked_bool, checked_int
 from sparkops.ops.types import Spec, nest, rank, require_numbers, to_ddl
-from sparkops.ops.vectors import dense, stored
 
 
 @dataclass(frozen=True)
@@ -24,15 +24,14 @@ class AnyReduce(Op):
     start_from_zero: bool = True
 
     def __post_init__(self) -> None:
-        self._settle(
-            keep_dims=flag("keepDims", self.keep_dims), start_from_zero=flag("startFromZero", self.start_from_zero)
-        )
+        self._store(keep_dims=checked_bool("keepDims", self.keep_dims))
+        self._store(start_from_zero=checked_bool("startFromZero", self.start_from_zero))
         if self.axis is not None:
             given = self.axis if isinstance(self.axis, Iterable) and not isinstance(self.axis, str) else [self.axis]
-            axes = tuple(whole("axis", each, -limits.NESTING, limits.NESTING) for each in given)
+            axes = tuple(checked_int("axis", each, -limits.NESTING, limits.NESTING) for each in given)
             if not self.start_from_zero and 0 in axes:
                 raise ValueError("axis cannot be 0 when startFromZero is false: the first axis is then 1.")
-            self._settle(axis=axes)
+            self._store(axis=axes)
 
     def reduced(self, source: pa.DataType) -> set[int]:
         """The axes to reduce, counted from 0."""
@@ -51,7 +50,7 @@ class AnyReduce(Op):
         require_numbers(source.type, or_booleans=True)
         reduced = self.reduced(source.type)
         if not reduced:
-            require_densifiable(source)
+            require_densifiable(source.size)
         return Spec(nest(pa.bool_(), rank(source.type) - (0 if self.keep_dims else len(reduced))))
 
     def apply(self, *columns: pa.Array) -> pa.Array:

@@ -1,5 +1,6 @@
 """Assemble."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,15 +9,25 @@ import numpy as np
 import pyarrow as pa
 
 from sparkops.ops import limits
-from sparkops.ops.base import Op, Shortcut
-from sparkops.ops.buffers import Flat, doubles, nulls
+from sparkops.ops.arrays.buffers import Flat, doubles, nulls
+from sparkops.ops.arrays.cells import dense_vector, sparse_vector
+from sparkops.ops.arrays.nested import Axis, check_expansion, merged, unpack
+from sparkops.ops.arrays.vectors import TOO_LONG, Vectors
+from sparkops.ops.base import Op, RowFunction
 from sparkops.ops.errors import ColumnError, one_of
-from sparkops.ops.nested import Axis, check_expansion, merged, unpack
 from sparkops.ops.types import VECTOR, Spec, is_vector, rank, require_numbers
-from sparkops.ops.vectors import TOO_LONG, Vectors
 
 FOR_NULL = ("null", "nan", "zero", "error")
 _FILLS = {"nan": np.nan, "zero": 0.0}
+HOLDS_NULL = 'holds null. Impute it first, or set handleNull to "zero", "nan" or "null".'
+HOLDS_NULL_ARRAY = (
+    "holds a null array, whose length is unknown. Replace it first with an array of nulls, "
+    "such as F.coalesce(x, F.array_repeat(F.lit(None), LENGTH)) for a column x."
+)
+HOLDS_NULL_VECTOR = (
+    "holds a null Vector, and does not say what size its Vectors have. "
+    'Give it one with VectorSizeHint(handleInvalid="optimistic") first.'
+)
 
 
 @dataclass(frozen=True)
@@ -28,7 +39,7 @@ class Assemble(Op):
     """Of each part that is a Vector of known size, to fill a null one."""
 
     def __post_init__(self) -> None:
-        self._settle(handle_null=one_of("handleNull", self.handle_null, FOR_NULL), sizes=tuple(self.sizes))
+        self._store(handle_null=one_of("handleNull", self.handle_null, FOR_NULL), sizes=tuple(self.sizes))
 
     def resolve(self, *sources: Spec) -> Op:
         return replace(self, sizes=[source.size for source in sources]) if self.handle_null in _FILLS else self
@@ -61,37 +72,60 @@ class Assemble(Op):
         part = _as_vectors(cells)
         if self.handle_null == "null" or not part.rows.null.any():
             return part
-        try:
-            if self.handle_null == "error":
-                raise ColumnError('holds null. Impute it first, or set handleNull to "zero", "nan" or "null".')
-            if is_vector(cells.type):
-                return _with_vectors_filled(part, self.sizes[position], _FILLS[self.handle_null])
-            return _with_elements_filled(part, cells, _FILLS[self.handle_null])
-        except ColumnError as error:
-            raise ColumnError(str(error), position) from None
+        if is_vector(cells.type):
+            return _with_vectors_filled(part, self._null_vector_size(position), self._fill(position))
+        axes, values = unpack(cells)
+        fill = self._fill(position, is_array=any(axis.null.any() for axis in axes))
+        return replace(part, rows=Axis.of_lengths(part.sizes), values=np.where(nulls(values), fill, part.values))
 
-    def shortcut(self, *sources: Spec) -> Shortcut | None:
-        def assemble(*parts: Any) -> Any:
-            size, indices, values = 0, [], []
-            for part in parts:
-                if type(part) is dict and part["type"] == 0 and 0.0 not in part["values"]:
-                    indices += [size + index for index in part["indices"]]
-                    values += part["values"]
-                    size += part["size"]
-                elif type(part) in (float, int):
-                    if part:
-                        indices.append(size)
-                        values.append(float(part))
-                    size += 1
-                else:
-                    return NotImplemented
-            return (
-                {"type": 0, "size": size, "indices": indices, "values": values}
-                if size <= limits.IDS
-                else NotImplemented
-            )
+    def _fill(self, position: int, *, is_array: bool = False) -> float:
+        """What stands in for a null in this part."""
+        if self.handle_null == "error" or is_array:
+            raise ColumnError(HOLDS_NULL if self.handle_null == "error" else HOLDS_NULL_ARRAY, position)
+        return _FILLS[self.handle_null]
 
-        return assemble if any(is_vector(source.type) for source in sources) else None
+    def _null_vector_size(self, position: int) -> int:
+        fill, size = self._fill(position), self.sizes[position]
+        if size is None:
+            raise ColumnError(HOLDS_NULL_VECTOR, position)
+        if fill and size > limits.DENSE_VECTOR:
+            raise ColumnError(f"holds a null Vector of size {size}{TOO_LONG}", position)
+        return size
+
+    def on_row(self, *sources: Spec) -> RowFunction:
+        depths, sparse = [rank(source.type) for source in sources], any(is_vector(source.type) for source in sources)
+
+        def numbers(cell: Any, depth: int, at: int) -> list[float]:
+            if cell is None:
+                return [self._fill(at, is_array=depth > 0)]
+            return [x for item in cell for x in numbers(item, depth - 1, at)] if depth else [float(cell)]
+
+        def null_vector(at: int) -> dict[str, Any]:
+            size, fill = self._null_vector_size(at), self._fill(at)
+            return dense_vector([fill] * size) if fill else sparse_vector(size, [], [])
+
+        def assemble(*cells: Any) -> Any:
+            size, indices, values = 0, list[int](), list[float]()
+            for at, cell in enumerate(cells):
+                if type(cell) is not dict:
+                    if self.handle_null == "null" and _holds_null(cell):
+                        return None
+                    is_null_vector = cell is None and is_vector(sources[at].type)
+                    cell = null_vector(at) if is_null_vector else dense_vector(numbers(cell, depths[at], at))
+                values += cell["values"]
+                for index in range(len(cell["values"])) if cell["type"] else cell["indices"]:
+                    indices.append(size + index)
+                size += len(cell["values"]) if cell["type"] else cell["size"]
+            _check_size(size)
+            if sparse and not all(values):
+                indices, values = list(itertools.compress(indices, values)), list(filter(None, values))
+            return sparse_vector(size, indices, values) if sparse else dense_vector(values)
+
+        return assemble
+
+
+def _holds_null(cell: Any) -> bool:
+    return cell is None or (type(cell) is list and any(map(_holds_null, cell)))
 
 
 def _check_size(size: int) -> None:
@@ -112,26 +146,8 @@ def _as_vectors(cells: pa.Array) -> Vectors:
     return Vectors(rows, rows.lengths, rows.positions(), doubles(values))
 
 
-def _with_elements_filled(part: Vectors, cells: pa.Array, fill: float) -> Vectors:
-    axes, values = unpack(cells)
-    if any(axis.null.any() for axis in axes):
-        raise ColumnError(
-            "holds a null array, whose length is unknown. Replace it first with an array of nulls, "
-            "such as F.coalesce(x, F.array_repeat(F.lit(None), LENGTH)) for a column x."
-        )
-    return replace(part, rows=Axis.of_lengths(part.sizes), values=np.where(nulls(values), fill, part.values))
-
-
-def _with_vectors_filled(part: Vectors, size: int | None, fill: float) -> Vectors:
-    if size is None:
-        raise ColumnError(
-            "holds a null Vector, and does not say what size its Vectors have. "
-            'Give it one with VectorSizeHint(handleInvalid="optimistic") first.'
-        )
-    null = part.rows.null
-    stored = size if fill else 0
-    if stored > limits.DENSE_VECTOR:
-        raise ColumnError(f"holds a null Vector of size {size}{TOO_LONG}")
+def _with_vectors_filled(part: Vectors, size: int, fill: float) -> Vectors:
+    null, stored = part.rows.null, size if fill else 0
     check_expansion(null * stored)
     rows = Axis.of_lengths(np.where(null, stored, part.rows.lengths))
     indices, values, given = rows.positions(), np.full(rows.offsets[-1], fill), ~rows.spread(null)

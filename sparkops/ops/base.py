@@ -8,13 +8,12 @@ from typing import Any, ClassVar
 
 import pyarrow as pa
 
-from sparkops.ops import limits
-from sparkops.ops.errors import ColumnError
-from sparkops.ops.nested import pack, unpack
-from sparkops.ops.types import Spec, nest, rank
-from sparkops.ops.vectors import TOO_LONG, dense
+from sparkops.ops.arrays.cells import for_each
+from sparkops.ops.arrays.nested import pack, unpack
+from sparkops.ops.arrays.vectors import dense, require_densifiable
+from sparkops.ops.types import Spec, element, nest, rank
 
-Shortcut = Callable[..., Any]
+RowFunction = Callable[..., Any]
 
 
 class Op(ABC):
@@ -22,6 +21,8 @@ class Op(ABC):
 
     name: ClassVar[str]
     by_name: ClassVar[dict[str, type["Op"]]] = {}
+    converts: ClassVar[bool] = False
+    """Whether it is there to change a column's type, and so takes other types than training saw."""
 
     def __init_subclass__(cls, *, abstract: bool = False) -> None:
         if not abstract:
@@ -32,7 +33,7 @@ class Op(ABC):
     def params(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
 
-    def _settle(self, **checked: Any) -> None:
+    def _store(self, **checked: Any) -> None:
         """Store parameters in their checked form, from `__post_init__`."""
         vars(self).update(checked)
 
@@ -40,6 +41,16 @@ class Op(ABC):
     def reads_text(self) -> bool:
         """Whether a value of any type gives the same result as its text."""
         return False
+
+    @property
+    def batch_rows(self) -> int:
+        """How many rows the kernel should get at once, where each call has a fixed cost."""
+        return 1
+
+    @property
+    def first_label_id(self) -> int | None:
+        """For an op that gives ids to known labels: the first of those. Lower ids are for null and unseen values."""
+        return None
 
     def resolve(self, *sources: Spec) -> "Op":
         """The op with any parameter that it takes from its columns filled in."""
@@ -53,11 +64,8 @@ class Op(ABC):
     def apply(self, *columns: pa.Array) -> pa.Array:
         """The kernel, which defines the result."""
 
-    def shortcut(self, *sources: Spec) -> Shortcut | None:
-        """Optionally, a function of one row's plain Python values, for serving.
-
-        It covers the everyday case, and returns `NotImplemented` to leave the rest, errors included, to the kernel.
-        """
+    def on_row(self, *sources: Spec) -> RowFunction | None:
+        """Optionally, the kernel as a function of one row's Python values, errors included. Serving is faster so."""
         return None
 
 
@@ -72,8 +80,8 @@ class ElementWise(Op, abstract=True):
     def on_values(self, values: pa.Array) -> pa.Array:
         """The kernel, over flat elements."""
 
-    def on_scalar(self, source: pa.DataType) -> Shortcut | None:
-        """The shortcut for a scalar column."""
+    def on_value(self, source: pa.DataType) -> RowFunction | None:
+        """Optionally, `on_row` for one element of type `source`."""
         return None
 
     @property
@@ -83,17 +91,13 @@ class ElementWise(Op, abstract=True):
 
     def output(self, *sources: Spec) -> Spec:
         (source,) = sources
-        require_densifiable(source)
+        require_densifiable(source.size)
         return Spec(nest(self.element_type(source.type), rank(source.type)), ids=self.ids)
 
     def apply(self, *columns: pa.Array) -> pa.Array:
         axes, values = unpack(dense(*columns))
         return pack(axes, self.on_values(values))
 
-    def shortcut(self, *sources: Spec) -> Shortcut | None:
-        return None if rank(sources[0].type) else self.on_scalar(sources[0].type)
-
-
-def require_densifiable(source: Spec) -> None:
-    if (source.size or 0) > limits.DENSE_VECTOR:
-        raise ColumnError(f"holds a Vector of size {source.size}{TOO_LONG}")
+    def on_row(self, *sources: Spec) -> RowFunction | None:
+        function = self.on_value(element(sources[0].type))
+        return function and for_each(function, sources[0].type)

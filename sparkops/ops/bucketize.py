@@ -12,13 +12,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sparkops.ops import limits
-from sparkops.ops.base import ElementWise, Shortcut
-from sparkops.ops.buffers import Flat, missing, nulls, raw, truth, wrap
+from sparkops.ops.arrays.buffers import Flat, missing, nulls, raw, wrap
+from sparkops.ops.arrays.grid import Grid
+from sparkops.ops.base import ElementWise, RowFunction
 from sparkops.ops.errors import ColumnError, one_of, shown
-from sparkops.ops.grid import Grid
 from sparkops.ops.types import require_numbers
 
 FOR_NAN, FOR_NULL = ("error", "null", "keep"), ("null", "keep")
@@ -62,7 +61,7 @@ class Bucketize(ElementWise):
     handle_null: str = "null"
 
     def __post_init__(self) -> None:
-        self._settle(
+        self._store(
             boundaries=checked_boundaries(self.boundaries, least=0),
             handle_invalid=one_of("handleInvalid", self.handle_invalid, FOR_NAN),
             handle_null=one_of("handleNull", self.handle_null, FOR_NULL),
@@ -100,10 +99,11 @@ class Bucketize(ElementWise):
 
     def _count(self, values: pa.Array) -> Flat:
         if pa.types.is_decimal(values.type):
-            return _search(values, pa.array(self.cuts(values.type), values.type))
+            cuts = _sortable(pa.array(self.cuts(values.type), values.type))
+            return np.searchsorted(cuts, _sortable(values), side="right").astype(np.int32)
         if values.type not in self._grids:
-            cuts = self.cuts(values.type)
-            self._grids[values.type] = Grid(np.array(cuts)) if cuts else None
+            cuts = np.array(self.cuts(values.type))
+            self._grids[values.type] = Grid(cuts) if len(cuts) else None
         grid = self._grids[values.type]
         return grid.count(raw(values)) if grid else np.zeros(len(values), np.int32)
 
@@ -122,16 +122,21 @@ class Bucketize(ElementWise):
                 absent = absent ^ where
         return wrap(buckets, absent)
 
-    def on_scalar(self, source: pa.DataType) -> Shortcut:
+    def on_value(self, source: pa.DataType) -> RowFunction:
         cuts = self.cuts(source)
-        return lambda x: NotImplemented if x is None or x != x else bisect.bisect_right(cuts, x)
+
+        def bucket(x: Any) -> int | None:
+            if x is not None and x == x:
+                return bisect.bisect_right(cuts, x)
+            handling = self.handle_null if x is None else self.handle_invalid
+            if handling == "error":
+                raise ColumnError(HOLDS_NAN)
+            return self.extra_bucket if handling == "keep" else None
+
+        return bucket
 
 
-def _search(values: pa.Array, cuts: pa.Array) -> Flat:
-    """A binary search of all values at once, for a type that NumPy lacks."""
-    found = np.zeros(len(values), np.int32)
-    for power in reversed(range(len(cuts).bit_length())):
-        trial = found + (1 << power)
-        reached = truth(pc.greater_equal(values, cuts.take(wrap(trial - 1, trial > len(cuts)))))
-        found = np.where(reached, trial, found)
-    return found
+def _sortable(decimals: pa.Array) -> Flat:
+    """Decimals as bytes that sort as they do, since NumPy has no integer as wide."""
+    halves = np.frombuffer(decimals.buffers()[1] or b"", "<u8", 2 * len(decimals), 16 * decimals.offset).reshape(-1, 2)
+    return (halves[:, ::-1] ^ np.array([2**63, 0], np.uint64)).astype(">u8", order="C").view("S16").ravel()

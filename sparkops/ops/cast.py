@@ -1,6 +1,9 @@
 """Cast."""
 
+import math
+import re
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -8,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkops.ops.base import ElementWise, Shortcut
-from sparkops.ops.buffers import Flat, doubles, first_where, missing, nulls, raw, truth, wrap
+from sparkops.ops.arrays.buffers import Flat, doubles, first_where, missing, nulls, raw, truth, wrap
+from sparkops.ops.arrays.text import BLANKS, decimal_to_text, text_function, to_text, trim
+from sparkops.ops.base import ElementWise, RowFunction
 from sparkops.ops.errors import ColumnError, listing, nearest, one_of, shown
-from sparkops.ops.text import decimal_to_text, to_text, trim
 from sparkops.ops.types import element, require, way_to_numbers
 
 STORED_AS = {
@@ -38,10 +41,10 @@ _SYNONYMS = {
     "double": "float64",
 }
 
-# Written so that RE2 and Java read them alike. They match trimmed, lower-case text.
-WHOLE_NUMBER = r"\A[+-]?[0-9]+(\.0*)?\z"
-FINITE_NUMBER = r"\A[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?\z"
-NON_FINITE = r"\A[+-]?(inf|infinity|nan)\z"
+# Written so that Python, RE2 and Java read them alike. They match all of a trimmed, lower-case text.
+WHOLE_NUMBER = r"[+-]?[0-9]+(\.0*)?"
+FINITE_NUMBER = r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?"
+NON_FINITE = r"[+-]?(inf|infinity|nan)"
 TRUE_WORDS = ("true", "t", "yes", "y", "1")
 FALSE_WORDS = ("false", "f", "no", "n", "0")
 FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -61,6 +64,7 @@ class Cast(ElementWise):
 
     to: str
     handle_invalid: str = "error"
+    converts = True
 
     def __post_init__(self) -> None:
         name = str(self.to).strip().lower().removeprefix("dt_")
@@ -68,13 +72,13 @@ class Cast(ElementWise):
         if name not in STORED_AS:
             hint = nearest(name, [*STORED_AS, *_SYNONYMS])
             raise ValueError(f"to must be one of {listing(STORED_AS)}, not {shown(self.to)}.{hint}")
-        self._settle(to=name, handle_invalid=one_of("handleInvalid", self.handle_invalid, FOR_INVALID))
+        self._store(to=name, handle_invalid=one_of("handleInvalid", self.handle_invalid, FOR_INVALID))
 
     @cached_property
     def target(self) -> pa.DataType:
         return pa.type_for_alias(STORED_AS[self.to])
 
-    @property
+    @cached_property
     def range(self) -> tuple[int, int]:
         """The least and greatest value of an integer target."""
         bounds = np.iinfo(self.to)
@@ -147,21 +151,53 @@ class Cast(ElementWise):
         result = wide.values.clip(*self.range)
         return Converted(result, wide.clamped | (result != wide.values), wide.unreadable)
 
-    def on_scalar(self, source: pa.DataType) -> Shortcut | None:
-        if "int" in self.to:
-            least, most = self.range
-            return lambda x: int(x) if _plainly_whole(x) and least <= int(x) <= most else NotImplemented
-        if self.to == "float64":
-            return lambda x: float(x) if type(x) is float or _plainly_whole(x) else NotImplemented
-        return None
+    def on_value(self, source: pa.DataType) -> RowFunction:
+        by_target: dict[str, RowFunction] = {"string": text_function(source), "bool": _one_bool}
+        convert = by_target.get(self.to, self._one_float if "float" in self.to else self._one_integer)
+
+        def cast(given: Any) -> Any:
+            value = (given.strip(BLANKS) or None) if type(given) is str else given
+            if value is None:
+                return None
+            if (result := convert(value)) is None and self.handle_invalid == "error":
+                raise ColumnError(f"holds {shown(given)}{self.complaint}")
+            return result
+
+        return cast
+
+    def _one_integer(self, value: Any) -> int | None:
+        if type(value) is str:
+            value = Decimal(value) if _reads_as(WHOLE_NUMBER, value) else math.nan
+        least, most = self.range
+        if least - 1 < value < most + 1:
+            return int(value)
+        return None if value != value or self.handle_invalid != "saturate" else least if value < 0 else most
+
+    def _one_float(self, value: Any) -> float | None:
+        if type(value) is str and not _reads_as(FINITE_NUMBER, value):
+            return float(value) if _reads_as(NON_FINITE, value) else None
+        result = float(value)
+        if self.to == "float32":
+            # Through a double, digits would be rounded twice.
+            digits = str(value).lstrip("+") if type(value) in (str, Decimal, int) else result
+            result = pa.scalar(digits).cast(self.target, safe=False).as_py()
+        if not math.isinf(result) or (type(value) is float and math.isinf(value)):
+            return result
+        return math.copysign(np.finfo(self.to).max, result) if self.handle_invalid == "saturate" else None
 
 
-def _plainly_whole(value: Any) -> bool:
-    return type(value) is int or (type(value) is str and len(value) < 19 and value.isascii() and value.isdigit())
+def _one_bool(value: Any) -> bool | None:
+    if type(value) is str:
+        return True if value.lower() in TRUE_WORDS else False if value.lower() in FALSE_WORDS else None
+    return None if value != value else value != 0
+
+
+def _reads_as(pattern: str, text: str) -> bool:
+    return bool(re.fullmatch(pattern, text, re.ASCII | re.IGNORECASE))
 
 
 def _matches(text: pa.Array, pattern: str) -> Flat:
-    return truth(pc.match_substring_regex(text, pattern))
+    return truth(pc.match_substring_regex(text, rf"\A{pattern}\z"))
 
 
 def _truncate(numbers: Flat) -> Converted:

@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sparkops.ops.arrays.buffers import Flat, doubles, missing, nulls, raw, wrap
+from sparkops.ops.arrays.nested import Axis, merged, open_axis, unpack
+from sparkops.ops.arrays.vectors import Vectors
 from sparkops.ops.base import Op
-from sparkops.ops.buffers import Flat, doubles, missing, nulls, raw, wrap
 from sparkops.ops.errors import ColumnError, one_of
-from sparkops.ops.nested import Axis, merged, open_axis, unpack
 from sparkops.ops.types import Spec, as_array, is_vector, rank, require_numbers, to_ddl
-from sparkops.ops.vectors import Vectors
 
 CRITERIA = ("MAXIMUM_MINIMUM", "MAXIMUM_AVERAGE", "MAXIMUM_MAXIMUM")
 
@@ -27,7 +27,7 @@ class BestIndex(Op):
     selection_criteria: str
 
     def __post_init__(self) -> None:
-        self._settle(selection_criteria=checked_criteria(self.selection_criteria))
+        self._store(selection_criteria=checked_criteria(self.selection_criteria))
 
     def output(self, *sources: Spec) -> Spec:
         (source,) = sources

@@ -56,13 +56,13 @@ def one_of(name: str, value: object, choices: Sequence[str]) -> str:
     raise ValueError(f"{name} must be one of {listing(choices)}, not {shown(value)}.{hint}")
 
 
-def whole(name: str, value: object, least: int, most: int, way_out: str = "") -> int:
+def checked_int(name: str, value: object, least: int, most: int, way_out: str = "") -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
         raise ValueError(f"{name} must be a whole number from {least:,} to {most:,}, not {shown(value)}.{way_out}")
     return int(value)
 
 
-def flag(name: str, value: object) -> bool:
+def checked_bool(name: str, value: object) -> bool:
     if value not in (True, False):
         raise ValueError(f"{name} must be true or false, not {shown(value)}.")
     return bool(value)

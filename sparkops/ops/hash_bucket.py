@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from sparkops.ops import limits
-from sparkops.ops.base import ElementWise, Shortcut
-from sparkops.ops.errors import whole
-from sparkops.ops.hashing import hash_bucket, hash_buckets
-from sparkops.ops.types import is_plain_label
+from sparkops.ops.arrays.hashing import hash_bucket, hash_buckets
+from sparkops.ops.arrays.text import text_function
+from sparkops.ops.base import ElementWise, RowFunction
+from sparkops.ops.errors import checked_int
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class HashBucket(ElementWise):
     num_buckets: int
 
     def __post_init__(self) -> None:
-        self._settle(num_buckets=whole("numBuckets", self.num_buckets, 1, limits.IDS))
+        self._store(num_buckets=checked_int("numBuckets", self.num_buckets, 1, limits.IDS))
 
     @property
     def reads_text(self) -> bool:
@@ -34,7 +34,6 @@ class HashBucket(ElementWise):
     def on_values(self, values: pa.Array) -> pa.Array:
         return hash_buckets(values, self.num_buckets)
 
-    def on_scalar(self, source: pa.DataType) -> Shortcut | None:
-        if not is_plain_label(source):
-            return None
-        return lambda x: None if x is None else hash_bucket(x, self.num_buckets)
+    def on_value(self, source: pa.DataType) -> RowFunction:
+        text = text_function(source)
+        return lambda x: None if x is None else hash_bucket(text(x), self.num_buckets)

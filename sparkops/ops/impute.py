@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkops.ops.base import ElementWise, Shortcut
-from sparkops.ops.buffers import doubles, missing, nulls, wrap
-from sparkops.ops.errors import ColumnError, flag, shown
+from sparkops.ops.arrays.buffers import doubles, missing, nulls, wrap
+from sparkops.ops.base import ElementWise, RowFunction
+from sparkops.ops.errors import ColumnError, checked_bool, shown
 from sparkops.ops.types import element, is_number, require_numbers, to_ddl
 
 
@@ -36,7 +36,7 @@ class Impute(ElementWise):
 
     def __post_init__(self) -> None:
         value = None if self.value is None else checked_fill(self.value)
-        self._settle(value=value, fractional=flag("fractional", self.fractional))
+        self._store(value=value, fractional=checked_bool("fractional", self.fractional))
 
     def element_type(self, source: pa.DataType) -> pa.DataType:
         result = element(source)
@@ -75,9 +75,7 @@ class Impute(ElementWise):
             values = wrap(doubles(values), nulls(values))
         return values if self.value is None else pc.if_else(wrap(missing(values)), self.fill(dtype), values)
 
-    def on_scalar(self, source: pa.DataType) -> Shortcut | None:
-        if self.value is None:
-            return None
+    def on_value(self, source: pa.DataType) -> RowFunction:
         dtype = self.element_type(source)
         fill, widen = self.fill(dtype).as_py(), dtype != source
-        return lambda x: fill if x is None or x != x else float(x) if widen else x
+        return lambda x: fill if x is None or (x != x and fill is not None) else float(x) if widen else x

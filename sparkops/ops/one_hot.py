@@ -7,12 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from sparkops.ops import limits
-from sparkops.ops.base import Op, Shortcut
-from sparkops.ops.buffers import doubles, first_where, nulls
-from sparkops.ops.errors import ColumnError, one_of, shown, whole
-from sparkops.ops.nested import Axis, merged, unpack
+from sparkops.ops.arrays.buffers import doubles, first_where, nulls
+from sparkops.ops.arrays.cells import elements, sparse_vector
+from sparkops.ops.arrays.nested import Axis, merged, unpack
+from sparkops.ops.arrays.vectors import Vectors
+from sparkops.ops.base import Op, RowFunction
+from sparkops.ops.errors import ColumnError, checked_int, one_of, shown
 from sparkops.ops.types import VECTOR, Spec, element, is_number, is_vector, rank, require
-from sparkops.ops.vectors import Vectors
 
 FOR_INVALID = ("error", "null")
 
@@ -25,8 +26,8 @@ class OneHot(Op):
     handle_invalid: str = "error"
 
     def __post_init__(self) -> None:
-        self._settle(
-            size=None if self.size is None else whole("size", self.size, 1, limits.IDS),
+        self._store(
+            size=None if self.size is None else checked_int("size", self.size, 1, limits.IDS),
             handle_invalid=one_of("handleInvalid", self.handle_invalid, FOR_INVALID),
         )
 
@@ -50,10 +51,7 @@ class OneHot(Op):
         with np.errstate(invalid="ignore"):
             invalid = given & ~((ids >= 0) & (ids < self.size) & (ids == np.trunc(ids)))
         if self.handle_invalid == "error" and invalid.any():
-            raise ColumnError(
-                f"holds {shown(first_where(values, invalid))}, which is not an id from 0 to {self.size - 1}. "
-                'Raise size, or set handleInvalid to "null".'
-            )
+            raise self._refusal(first_where(values, invalid))
         spoiled = rows.any(invalid)
         given &= ~rows.spread(spoiled)
         owners, hot = rows.owners()[given], ids[given].astype(np.int64)
@@ -62,12 +60,28 @@ class OneHot(Op):
         entries = Axis.of_lengths(np.bincount(owners, minlength=len(cells)), spoiled)
         return Vectors(entries, np.where(spoiled, 0, self.size), hot, np.ones(len(hot))).to_cells(sparse=True)
 
-    def shortcut(self, *sources: Spec) -> Shortcut | None:
-        size = self.size or 0
+    def on_row(self, *sources: Spec) -> RowFunction:
+        size, depth = self.size or 0, rank(sources[0].type)
 
-        def one_hot(hot: Any) -> Any:
-            if type(hot) is int and 0 <= hot < size:
-                return {"type": 0, "size": size, "indices": [hot], "values": [1.0]}
-            return NotImplemented
+        def of_id(value: Any) -> Any:
+            if value is None:
+                return sparse_vector(size, [], [])
+            if 0 <= (number := float(value)) < size and number.is_integer():
+                return {"type": 0, "size": size, "indices": [int(number)], "values": [1.0]}
+            if self.handle_invalid == "error":
+                raise self._refusal(value)
+            return None
 
-        return None if rank(sources[0].type) else one_hot
+        def of_ids(cell: Any) -> Any:
+            vectors = list(map(of_id, elements(cell, depth)))
+            hot = None if None in vectors else sorted({index for vector in vectors for index in vector["indices"]})
+            return None if hot is None else sparse_vector(size, hot, [1.0] * len(hot))
+
+        return of_ids if depth else of_id
+
+    def _refusal(self, value: Any) -> ColumnError:
+        return ColumnError(f"holds {shown(value)}{self.complaint}")
+
+    @property
+    def complaint(self) -> str:
+        return f', which is not an id from 0 to {(self.size or 0) - 1}. Raise size, or set handleInvalid to "null".'

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from sparkops.ops.base import ElementWise, Shortcut
-from sparkops.ops.buffers import doubles, nulls, wrap
+from sparkops.ops.arrays.buffers import doubles, nulls, wrap
+from sparkops.ops.base import ElementWise, RowFunction
 from sparkops.ops.types import require_numbers
 
 
@@ -19,7 +19,7 @@ class Scale(ElementWise):
     spread: float
 
     def __post_init__(self) -> None:
-        self._settle(center=float(self.center), spread=float(self.spread))
+        self._store(center=float(self.center), spread=float(self.spread))
         if not (math.isfinite(self.center) and 0 < self.spread < math.inf):
             raise ValueError(f"center must be finite and spread positive, not {self.center} and {self.spread}.")
 
@@ -31,5 +31,5 @@ class Scale(ElementWise):
         with np.errstate(over="ignore", invalid="ignore"):
             return wrap((doubles(values) - self.center) / self.spread, nulls(values))
 
-    def on_scalar(self, source: pa.DataType) -> Shortcut:
+    def on_value(self, source: pa.DataType) -> RowFunction:
         return lambda x: None if x is None else (float(x) - self.center) / self.spread

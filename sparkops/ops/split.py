@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkops.ops.base import ElementWise, Shortcut
+from sparkops.ops.arrays.nested import open_axis
+from sparkops.ops.arrays.text import BLANKS, trim
+from sparkops.ops.base import ElementWise, RowFunction
 from sparkops.ops.errors import shown
-from sparkops.ops.nested import open_axis
-from sparkops.ops.text import BLANKS, trim
 from sparkops.ops.types import element, require
 
 
@@ -30,5 +30,5 @@ class Split(ElementWise):
         axis, parts = open_axis(pc.split_pattern(values, self.delimiter))
         return axis.around(trim(parts))
 
-    def on_scalar(self, source: pa.DataType) -> Shortcut:
+    def on_value(self, source: pa.DataType) -> RowFunction:
         return lambda x: None if x is None else [part.strip(BLANKS) for part in x.split(self.delimiter)]

@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 
 from sparkops.ops import limits
-from sparkops.ops.base import Op, require_densifiable
-from sparkops.ops.buffers import wrap
+from sparkops.ops.arrays.buffers import wrap
+from sparkops.ops.arrays.nested import Axis
+from sparkops.ops.arrays.vectors import dense, require_densifiable
+from sparkops.ops.base import Op
 from sparkops.ops.errors import ColumnError
-from sparkops.ops.nested import Axis
 from sparkops.ops.types import Spec, as_array, rank, to_ddl
-from sparkops.ops.vectors import dense
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Stack(Op):
     def output(self, *sources: Spec) -> Spec:
         first = sources[0].type
         for source in sources:
-            require_densifiable(source)
+            require_densifiable(source.size)
             if as_array(source.type) != as_array(first):
                 raise ColumnError(
                     f"is {to_ddl(source.type)}, while the first is {to_ddl(first)}. Cast them to one type."

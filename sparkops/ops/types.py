@@ -132,6 +132,10 @@ def require(dtype: pa.DataType, holds: bool, wanted: str, way_out: str = "Cast i
         raise ColumnError(f"is {to_ddl(dtype)}, but must hold {wanted}. {way_out}")
 
 
+def mistyped(found: str, wanted: pa.DataType) -> ColumnError:
+    return ColumnError(f"{found}, but the model was trained on {to_ddl(wanted)}. Convert it first.")
+
+
 def way_to_numbers(dtype: pa.DataType) -> str:
     if element(dtype) == pa.date32():
         return _how_to_convert("date", rank(dtype))

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparkops.ops import limits
-from sparkops.ops.base import ElementWise, Shortcut
-from sparkops.ops.buffers import Flat, nulls, raw, single, truth, wrap
-from sparkops.ops.errors import shown, whole
-from sparkops.ops.hashing import hash_bucket, hash_buckets, xxhash64
-from sparkops.ops.text import to_text
+from sparkops.ops.arrays.buffers import Flat, nulls, raw, single, truth, wrap
+from sparkops.ops.arrays.hashing import hash_bucket, hash_buckets, xxhash64
+from sparkops.ops.arrays.text import text_function, to_text
+from sparkops.ops.base import ElementWise, RowFunction
+from sparkops.ops.errors import checked_int, shown
 from sparkops.ops.types import element, is_plain_label, require
 
 USE_HASHING = " For more labels than that, use HashBucket."
@@ -22,7 +22,7 @@ _SAMPLED_LABELS = 20
 
 
 def check_label_count(given: Any) -> None:
-    whole("the number of labels", len(given), 0, limits.VOCABULARY, USE_HASHING)
+    checked_int("the number of labels", len(given), 0, limits.VOCABULARY, USE_HASHING)
 
 
 def checked_labels(given: Any) -> pa.Array:
@@ -34,7 +34,7 @@ def checked_labels(given: Any) -> pa.Array:
 
 
 def checked_oov_buckets(given: Any) -> int:
-    return whole("numOovBuckets", given, 1, limits.IDS - limits.VOCABULARY - 1)
+    return checked_int("numOovBuckets", given, 1, limits.IDS - limits.VOCABULARY - 1)
 
 
 def _is_text_of(label: pa.Array, dtype: pa.DataType) -> bool:
@@ -56,15 +56,19 @@ class Vocabulary(ElementWise):
     num_oov_buckets: int = 1
 
     def __post_init__(self) -> None:
-        self._settle(labels=checked_labels(self.labels), num_oov_buckets=checked_oov_buckets(self.num_oov_buckets))
+        self._store(labels=checked_labels(self.labels), num_oov_buckets=checked_oov_buckets(self.num_oov_buckets))
 
     @property
-    def first_id(self) -> int:
+    def first_label_id(self) -> int:
         return 1 + self.num_oov_buckets
 
     @property
     def ids(self) -> int:
-        return self.first_id + len(self.labels)
+        return self.first_label_id + len(self.labels)
+
+    @property
+    def batch_rows(self) -> int:
+        return min(2 * len(self.labels), 2**15)
 
     def element_type(self, source: pa.DataType) -> pa.DataType:
         leaf, text = element(source), self.labels.type == pa.string()
@@ -99,16 +103,19 @@ class Vocabulary(ElementWise):
         return wrap(candidates, ~same).take(encoded.indices)
 
     def _ids(self, values: pa.Array, places: pa.Array) -> pa.Array:
-        ids = raw(places) + np.int32(self.first_id)
+        ids = raw(places) + np.int32(self.first_label_id)
         if places.null_count:
             unseen = nulls(places)
-            hashed = raw(hash_buckets(values.filter(wrap(unseen)), self.num_oov_buckets)) if self.first_id > 2 else 0
-            ids[unseen] = 1 + hashed
+            buckets = self.num_oov_buckets
+            ids[unseen] = 1 + (raw(hash_buckets(values.filter(wrap(unseen)), buckets)) if buckets > 1 else 0)
             ids[nulls(values)] = 0
         return wrap(ids)
 
-    def on_scalar(self, source: pa.DataType) -> Shortcut | None:
-        if not is_plain_label(source):
-            return None
-        known = {None: 0} | dict(zip(self.labels.to_pylist(), range(self.first_id, self.ids), strict=True))
-        return lambda x: known[x] if x in known else 1 + hash_bucket(x, self.num_oov_buckets)
+    def on_value(self, source: pa.DataType) -> RowFunction:
+        known = {None: 0} | dict(zip(self.labels.to_pylist(), range(self.first_label_id, self.ids), strict=True))
+        text = text_function(source)
+
+        def look_up(label: Any) -> int:
+            return known[label] if label in known else 1 + hash_bucket(str(label), self.num_oov_buckets)
+
+        return look_up if is_plain_label(source) else lambda x: 0 if x is None else look_up(text(x))

@@ -1,1 +1,1 @@
-"""Ops bound to columns, the model file, and running a plan without Spark."""
+"""Ops bound to columns, and the model file."""

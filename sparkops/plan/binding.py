@@ -9,8 +9,7 @@ import pyarrow as pa
 from sparkops.ops import Cast, Op
 from sparkops.ops.errors import ColumnError, listing, subject
 from sparkops.ops.fixed_width import FixedWidth
-from sparkops.ops.types import Spec, element, is_plain_label, is_vector, rank, to_ddl
-from sparkops.plan.conform import mistyped
+from sparkops.ops.types import Spec, element, is_plain_label, is_vector, mistyped, rank, to_ddl
 from sparkops.plan.schema import Field, MissingColumn, Path, Schema
 
 ENGINES = ("auto", "native", "arrow", "pandas")
@@ -142,7 +141,7 @@ class Plan:
         self.check_output(step.output, step.inputs, step.stage)
         sources = [self.specs[slot] for slot in args]
         for name, slot, source in zip(step.inputs, args, sources, strict=True):
-            if slot in self._once_text and not isinstance(step.op, Cast):
+            if slot in self._once_text and not step.op.converts:
                 raise mistyped(f"is {to_ddl(source.type)}", pa.string()).about(step.stage, [name])
         op = step.op.resolve(*sources)
         try:

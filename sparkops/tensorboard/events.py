@@ -1,6 +1,5 @@
 """Points as TensorBoard's records."""
 
-import io
 import itertools
 import struct
 import time
@@ -10,16 +9,9 @@ import numpy as np
 from google.protobuf.message import DecodeError
 from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.proto.summary_pb2 import HistogramProto, Summary
-from tensorboardX.record_writer import RecordWriter
+from tensorboardX.record_writer import masked_crc32c
 
 from sparkops.tensorboard.points import Histogram, Point
-
-
-class _MemoryWriter(RecordWriter):
-    """tensorboardX's framing without its file handling, which neither syncs nor avoids overwriting."""
-
-    def __init__(self) -> None:
-        self._writer = io.BytesIO()
 
 
 def _histogram(histogram: Histogram) -> HistogramProto:
@@ -46,11 +38,14 @@ def event_of(point: Point) -> Event:
     return Event(wall_time=time.time(), step=point.step, summary=Summary(value=[value]))
 
 
+def _record(data: bytes) -> bytes:
+    """tensorboardX's writers frame a record too, but neither sync nor avoid overwriting."""
+    return b"".join(part + struct.pack("<I", masked_crc32c(part)) for part in (struct.pack("<Q", len(data)), data))
+
+
 def encode(events: Iterable[Event], *, header: bool) -> bytes:
-    writer = _MemoryWriter()
-    for event in itertools.chain([Event(wall_time=time.time(), file_version="brain.Event:2")] * header, events):
-        writer.write(event.SerializeToString())
-    return writer._writer.getvalue()
+    first = [Event(wall_time=time.time(), file_version="brain.Event:2")] * header
+    return b"".join(_record(event.SerializeToString()) for event in itertools.chain(first, events))
 
 
 def decode(data: bytes) -> Iterator[Event]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pyspark import TaskContext
 
-from sparkops.engine.shipping import reduction
+from sparkops.engine.python.shipping import Shipped
 from sparkops.ops.errors import shown
 from sparkops.tensorboard.inbox import Inbox
 from sparkops.tensorboard.points import Point, checked_point, systemml_tag
@@ -49,7 +49,7 @@ class Recorder:
         self.scalar(systemml_tag(layer_name, var_type, agg_fn), value, step, weight)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return reduction(_Rebuilt(self._inbox))
+        return Shipped(_Rebuilt(self._inbox)).__reduce__()
 
 
 @dataclass

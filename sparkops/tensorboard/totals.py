@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from sparkops.fit.base import Elements
 from sparkops.fit.moments import Moments
-from sparkops.ops.buffers import doubles
+from sparkops.ops.arrays.buffers import doubles
 from sparkops.ops.types import Spec
 from sparkops.plan.schema import Path
 from sparkops.tensorboard.points import Histogram, systemml_tag
@@ -52,7 +52,7 @@ class Watched:
         return Histogram.width_for(self.spec.ids or 0)
 
     def totals(self, cells: pa.Array) -> Totals:
-        elements, bins = Elements.of(cells), Counter[int]()
+        elements, bins = Elements(cells), Counter[int]()
         if self.spec.ids:
             ids = doubles(elements.values)
             counts = np.bincount(ids[(ids >= 0) & (ids < self.spec.ids)].astype(np.int64) // self.bin_width)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from sparkops.engine import sql
+from sparkops.engine import sql_text as sql
 from sparkops.engine.workspace import Workspace
 from sparkops.fit.moments import Moments
 from sparkops.ops.types import element, is_vector, rank

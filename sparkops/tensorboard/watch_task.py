@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from pyspark import TaskContext
 
-from sparkops.ops.buffers import wrap
+from sparkops.ops.arrays.buffers import wrap
 from sparkops.plan.kernels import Columns
 from sparkops.tensorboard.inbox import Inbox
 from sparkops.tensorboard.totals import Totals, Watched

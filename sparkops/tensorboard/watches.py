@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 from pyspark.sql import DataFrame, Observation, SparkSession
 
-from sparkops.engine.crossing import through_udf
+from sparkops.engine.python.round_trip import through_udf
+from sparkops.engine.python.worker import Worker
 from sparkops.engine.workarounds import Rdd, has_observation, is_connect, udf_rdds_of_running_stage
-from sparkops.engine.worker import Worker
 from sparkops.engine.workspace import Workspace
 from sparkops.ops.types import Spec
 from sparkops.tensorboard import totals_sql
@@ -87,7 +87,7 @@ class AccumulatedWatch(Watch):
         given = [*space.add_sql(["monotonically_increasing_id()"]), *cells]
         types = [pa.int64(), *(column.spec.type for column in self.columns)]
         worker = Worker(WatchTask(self.columns, self._inbox).run, types, batch_rows=2**16)
-        (passed,) = through_udf(space, "arrow", worker, given, [Spec(pa.bool_())], pinned=True)
+        (passed,) = through_udf(space, worker, given, [Spec(pa.bool_())], arrow=True, pinned=True)
         space.frame = space.frame.where(passed)  # Without a use, Spark would prune the UDF.
         return space.finish()
 

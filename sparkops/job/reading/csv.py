@@ -8,7 +8,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from sparkops.engine import sql
+from sparkops.engine import sql_text as sql
 from sparkops.job.failures import in_brief
 from sparkops.job.locations import Location
 from sparkops.job.reading import csv_rows, types

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from sparkops.engine import sql
+from sparkops.engine import sql_text as sql
 from sparkops.job.reading.files import LINE
 from sparkops.job.reading.lines import IS_EARLY, IS_FILLED, both
 

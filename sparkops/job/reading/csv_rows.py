@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from sparkops.engine import sql
+from sparkops.engine import sql_text as sql
 from sparkops.job.reading.csv_dialect import AROUND_NAME
 from sparkops.job.reading.csv_headers import Header, comparable
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
-from sparkops.engine import sql
-from sparkops.engine.versions import Spark
+from sparkops.engine import sql_text as sql
+from sparkops.engine.versions import SparkVersion
 from sparkops.engine.workarounds import JVM_ERRORS
 from sparkops.job.locations import Location
 from sparkops.job.reading import types
@@ -77,7 +77,9 @@ class JsonInput(TextInput):
         # Inference itself refuses two spellings at the top level.
         if names and (self.place.schema or any(len(path) > 1 for path in paths)):
             signs["spelling"] = _has_other_spelling(names)
-        if not (self.place.schema or self.place.is_on("prefersdecimal") or Spark.of(self.spark).keeps_json_digits):
+        if not (
+            self.place.schema or self.place.is_on("prefersdecimal") or SparkVersion.of(self.spark).keeps_json_digits
+        ):
             signs["long fraction"] = f"{LINE} rlike {sql.text(r'[:,] *-?[0-9]{16,}[.]0+ *[,}]')}"
         scan = self.scan(signs)
         if place := scan.place_of("second value"):

@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from sparkops.engine.versions import Spark
+from sparkops.engine.versions import SparkVersion
 from sparkops.job.config import Place
 from sparkops.job.locations import Location, Resolver, literally
 from sparkops.job.reading import lines
@@ -47,7 +47,9 @@ class TextInput(FileInput):
     def scan(self, signs: Mapping[str, str], is_row: str = lines.IS_FILLED, term: str = "0") -> lines.Scan:
         """Raises for an empty input, and for one that is not in its encoding."""
         is_utf8 = f"encode({LINE}, 'UTF-8') = cast({LINE} as binary)"
-        own = {"not UTF-8": f"not ({f'is_valid_utf8({LINE})' if Spark.of(self.spark).validates_utf8 else is_utf8})"}
+        own = {
+            "not UTF-8": f"not ({f'is_valid_utf8({LINE})' if SparkVersion.of(self.spark).validates_utf8 else is_utf8})"
+        }
         if self.place.encoding != "utf8":
             own["not ASCII"] = f"length({LINE}) < octet_length({LINE})"
         scan = lines.Scan(self.lines, {} if self.is_wide else own | dict(signs), is_row, term)

@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from sparkops.engine import sql
+from sparkops.engine import sql_text as sql
 from sparkops.plan.schema import Path
 
 # A double keeps only 15 digits of an id.

@@ -7,7 +7,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from sparkops.engine import sql
+from sparkops.engine import sql_text as sql
 from sparkops.ops.errors import listing
 
 _WIDENING = (["tinyint", "smallint", "int", "bigint"], ["float", "double"])

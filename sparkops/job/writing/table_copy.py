@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from sparkops.engine import sql
+from sparkops.engine import sql_text as sql
 from sparkops.job.catalog import Partition, Table, partition_clause, partition_of
 from sparkops.job.config import OVERWRITE_MODE
 from sparkops.job.writing import columns

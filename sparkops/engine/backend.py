@@ -1,0 +1,28 @@
+"""What a backend is: a way to run ops on Spark."""
+
+from collections.abc import Collection, Sequence
+from typing import ClassVar, Protocol
+
+from pyspark.sql import Column
+
+from sparkops.engine.operand import Operand
+from sparkops.engine.workspace import Slots
+from sparkops.plan.binding import Node, Plan
+
+
+class Backend(Protocol):
+    name: ClassVar[str]
+    """The value of `engine` that asks for it."""
+    in_python: ClassVar[bool]
+
+    def refusal(self, node: Node, plan: Plan) -> str | None:
+        """Why it cannot run the node, continuing `Stage: column "name" ...`. None if it can."""
+
+    def costs(self, plan: Plan, nodes: Sequence[Node]) -> list[float]:
+        """About what each of the nodes, which it can run, would cost in this plan. A kernel in an Arrow UDF costs 1."""
+
+    def run(self, slots: Slots, nodes: Sequence[Node], wanted: Collection[int]) -> None:
+        """Compute the nodes, or at least those whose slots are wanted later."""
+
+    def column(self, node: Node, plan: Plan, operands: Sequence[Operand]) -> Column:
+        """One node, for a column function."""

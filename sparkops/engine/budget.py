@@ -1,0 +1,103 @@
+"""Projecting expressions without falling off Catalyst's two cliffs.
+
+**The JIT cliff.** Whole-stage codegen puts neighbouring projections into one Java method, and HotSpot never
+compiles a method over 8,000 bytes. A projection that holds an expression with no generated code is left out of that
+method and split into small ones. So past a budget, each expression gets such a part, which runs only for a null.
+
+**The filter cliff.** Pushing a filter through a projection pastes in the expression for each use of a column, so
+n chained stages that each use their input k times make k**n copies. Past a budget, a non-deterministic part stops that.
+
+Both budgets span the stages of a stock Pipeline, each of which is handed the very DataFrame that the last returned.
+"""
+
+import weakref
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from sparkops.engine import sql_text as sql
+from sparkops.ops.types import rank
+from sparkops.plan.binding import Node, Plan
+
+_MOST_OPERATIONS = 120
+_OUTLINED_OPERATIONS = 3
+_MOST_COPIES = 400
+
+
+class Expression(NamedTuple):
+    """SQL, with about how large it is."""
+
+    sql: str
+    operations: int = 3
+    """Calls, operators and branches, each of which is roughly 30 bytes of bytecode."""
+    reads: int = 1
+    """How often it names each input."""
+    has_lambda: bool = False
+
+
+class _Spent(NamedTuple):
+    operations: int
+    copies: dict[str, int]
+    """By lower-case column name."""
+
+
+_spent: "weakref.WeakKeyDictionary[DataFrame, _Spent]" = weakref.WeakKeyDictionary()
+
+
+@dataclass
+class Budget:
+    """What sparkops has put into a DataFrame's plan."""
+
+    plan: Plan
+    earlier: _Spent
+    operations: int
+    copies: dict[int, int]
+    """By slot: how many references to source columns its expression has, when pasted in."""
+
+    @classmethod
+    def of(cls, frame: DataFrame, plan: Plan) -> "Budget":
+        earlier = _spent.get(frame, _Spent(0, {}))
+        copies = {slot: earlier.copies.get(path[0].lower(), 1) for path, slot in plan.inputs.items()}
+        return cls(plan, earlier, earlier.operations, copies)
+
+    def passed_on(self, result: DataFrame) -> DataFrame:
+        copies = {name.lower(): self.copies.get(slot, 1) for name, slot in self.plan.outputs.items()}
+        _spent[result] = _Spent(self.operations, self.earlier.copies | copies)
+        return result
+
+    def spend(self, nodes: Sequence[Node], expressions: Sequence[Expression]) -> list[str]:
+        """SQL for one projection."""
+        types = [self.plan.specs[node.slot].type for node in nodes]
+        texts, fitted = [], _fitted(expressions, types, _MOST_OPERATIONS - self.operations)
+        for node, dtype, expression in zip(nodes, types, fitted, strict=True):
+            self.operations += expression.operations
+            copies = [self.copies.get(slot, 1) for slot in node.args]
+            too_many = sum(copies) * expression.reads > _MOST_COPIES and max(copies) > 1
+            self.copies[node.slot] = 1 if too_many else sum(copies) * expression.reads
+            texts.append(_or_null_by("shuffle", expression.sql, dtype) if too_many else expression.sql)
+        return texts
+
+
+def _or_null_by(function: str, expression: str, dtype: pa.DataType) -> str:
+    return f"coalesce({expression}, get({function}({sql.empty_array(dtype)}), 0))"
+
+
+def _fitted(expressions: Sequence[Expression], types: Sequence[pa.DataType], room: int) -> list[Expression]:
+    """The expressions in a form that adds no more than `room` operations to the stage's method."""
+    if sum(each.operations for each in expressions) <= room:
+        return list(expressions)
+    # Spark gives a repeated expression a method of its own, which keeps the speed of whole-stage codegen.
+    can_outline = not any(map(rank, types)) and not any(each.has_lambda for each in expressions)
+    if can_outline and _OUTLINED_OPERATIONS * len(expressions) <= room:
+        return [Expression(f"greatest({e.sql}, {e.sql})", _OUTLINED_OPERATIONS, 2 * e.reads) for e in expressions]
+    return [
+        Expression(_or_null_by("array_sort", e.sql, t), 0, e.reads) for e, t in zip(expressions, types, strict=True)
+    ]
+
+
+def alone(expression: Expression, dtype: pa.DataType) -> str:
+    """For an expression whose neighbours in the projection are unknown."""
+    return _fitted([expression], [dtype], 2 * _OUTLINED_OPERATIONS)[0].sql

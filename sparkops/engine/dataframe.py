@@ -1,0 +1,38 @@
+"""Running a plan on a DataFrame."""
+
+from collections.abc import Iterable, Sequence
+
+from pyspark.sql import DataFrame, SparkSession
+
+from sparkops.engine.backend import Backend
+from sparkops.engine.planner import phases_of
+from sparkops.engine.python.backend import ArrowBackend, PandasBackend
+from sparkops.engine.schemas import schema_of, tells_apart
+from sparkops.engine.sql.backend import SqlBackend
+from sparkops.engine.versions import SparkVersion
+from sparkops.engine.workspace import Slots
+from sparkops.plan.binding import Plan, Step
+
+
+def backends_of(session: SparkSession | None) -> list[Backend]:
+    version = SparkVersion.of(session)
+    return [SqlBackend(version), ArrowBackend(version), PandasBackend(version)]
+
+
+def bind(frame: DataFrame, steps: Sequence[Step] = (), later_outputs: Sequence[str] = ()) -> Plan:
+    """`later_outputs` are those of steps that are still to be added."""
+    names = [*frame.columns, *(step.output for step in steps), *later_outputs]
+    return Plan(schema_of(frame.schema), steps, case_sensitive=tells_apart(frame.sparkSession, names))
+
+
+def compute(frame: DataFrame, plan: Plan, wanted: Iterable[int]) -> Slots:
+    slots, wanted = Slots(frame, plan), set(wanted)
+    phases = phases_of(plan, backends_of(frame.sparkSession))
+    last_reads = {slot: at for at, phase in enumerate(phases) for node in phase.nodes for slot in node.args}
+    for at, (backend, nodes) in enumerate(phases):
+        backend.run(slots, nodes, {n.slot for n in nodes if n.slot in wanted or last_reads.get(n.slot, at) > at})
+    return slots
+
+
+def transform(frame: DataFrame, plan: Plan) -> DataFrame:
+    return compute(frame, plan, plan.outputs.values()).with_outputs()

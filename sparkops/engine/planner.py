@@ -1,0 +1,57 @@
+"""Which backend runs each step of a plan, and in what order."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sparkops.engine.backend import Backend
+from sparkops.plan.binding import Node, Plan
+
+
+class Phase(NamedTuple):
+    """Steps that one backend runs together."""
+
+    backend: Backend
+    nodes: list[Node]
+
+
+def _costs(plan: Plan, backends: Sequence[Backend]) -> dict[int, dict[Backend, float]]:
+    """For each node's slot, the backends that may run it."""
+    costs: dict[int, dict[Backend, float]] = {node.slot: {} for node in plan.nodes}
+    for backend in backends:
+        able = []
+        for node in plan.nodes:
+            if node.step.engine in ("auto", backend.name):
+                if not (refusal := backend.refusal(node, plan)):
+                    able.append(node)
+                elif node.step.engine == backend.name:
+                    raise ValueError(f'{node.step.subject} {refusal}. Set engine to "auto".')
+        for node, cost in zip(able, backend.costs(plan, able), strict=True):
+            costs[node.slot][backend] = cost
+    return costs
+
+
+def _chosen(plan: Plan, backends: Sequence[Backend]) -> dict[int, Backend]:
+    """The cheapest, except that a step between two in Python stays there, so that the rows make one round trip."""
+    costs = _costs(plan, backends)
+    chosen = {slot: min(own, key=own.__getitem__) for slot, own in costs.items()}
+    after_python, before_python = set[int](), set[int]()
+    for node in plan.nodes:
+        if chosen[node.slot].in_python or after_python.intersection(node.args):
+            after_python.add(node.slot)
+    for node in reversed(plan.nodes):
+        if chosen[node.slot].in_python or node.slot in before_python:
+            before_python.update((node.slot, *node.args))
+    for slot in after_python & before_python:
+        in_python = [backend for backend in costs[slot] if backend.in_python]
+        chosen[slot] = min(in_python, key=costs[slot].__getitem__, default=chosen[slot])
+    return chosen
+
+
+def phases_of(plan: Plan, backends: Sequence[Backend]) -> list[Phase]:
+    """The backends take turns, and each runs all its steps whose inputs are ready."""
+    chosen, turns, phases = _chosen(plan, backends), dict[int, int](), dict[int, Phase]()
+    for node in plan.nodes:
+        backend, earliest = chosen[node.slot], max(turns.get(slot, 0) for slot in node.args)
+        turns[node.slot] = earliest + (backends.index(backend) - earliest) % len(backends)
+        phases.setdefault(turns[node.slot], Phase(backend, [])).nodes.append(node)
+    return [phases[turn] for turn in sorted(phases)]

@@ -1,0 +1,1 @@
+"""Running kernels in Python workers, and getting the columns and the code there."""

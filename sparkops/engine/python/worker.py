@@ -1,0 +1,62 @@
+"""What runs on an executor, for each way into Python."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from sparkops.engine.python import pandas_worker
+from sparkops.engine.python.packing import Packing
+from sparkops.plan.kernels import Columns, gathered
+
+
+def _as_tuple(batch: Any) -> tuple[Any, ...]:
+    return batch if isinstance(batch, tuple) else (batch,)
+
+
+@dataclass
+class Worker:
+    work: Callable[[Iterable[Columns]], Iterator[Columns]]
+    """Turns a partition's batches into results for the same rows, in order."""
+    types: Sequence[pa.DataType]
+    """Of the columns that `work` is given. Any further columns are ignored."""
+    batch_rows: int
+    packing: Packing | None = None
+    """How those columns arrive, unless one by one."""
+
+    def results(self, batches: Iterable[Sequence[pa.Array]]) -> Iterator[Columns]:
+        packing = self.packing or Packing.none(self.types)
+        return self.work(gathered(map(packing.unpack, batches), self.batch_rows))
+
+    def in_arrow_udf(self, batches: Iterable[Any]) -> Iterator[pa.Array]:
+        for columns in self.results(map(_as_tuple, batches)):
+            yield pa.StructArray.from_arrays(columns, [f"c{at}" for at in range(len(columns))])
+
+    def in_pandas_udf(self, batches: Iterable[Any]) -> Iterator[Any]:
+        wires = (iter(_as_tuple(batch)) for batch in batches)
+        for columns in self.results([pandas_worker.decode(series, dtype) for dtype in self.types] for series in wires):
+            yield pandas_worker.encode(columns)
+
+    def in_map(
+        self, batches: Iterable[pa.RecordBatch], given: Sequence[int], passed: Sequence[int]
+    ) -> Iterator[pa.RecordBatch]:
+        """For `mapInArrow`: the `passed` columns of each batch, then the results for its `given` ones."""
+        waiting: deque[pa.RecordBatch] = deque()
+
+        def inputs() -> Iterator[Columns]:
+            for batch in batches:
+                waiting.append(batch)
+                yield [batch.column(at) for at in given]
+
+        for columns in self.results(inputs()):
+            done = 0
+            while done < len(columns[0]):
+                batch = waiting.popleft()
+                count = min(len(batch), len(columns[0]) - done)
+                if count < len(batch):
+                    waiting.appendleft(batch.slice(count))
+                arrays = [batch.column(at)[:count] for at in passed] + [each[done : done + count] for each in columns]
+                yield pa.RecordBatch.from_arrays(arrays, [f"c{at}" for at in range(len(arrays))])
+                done += count

@@ -1,0 +1,49 @@
+"""The backend that runs ops as Spark's own expressions."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from pyspark.sql import Column
+
+from sparkops.engine import budget
+from sparkops.engine.operand import Operand, over
+from sparkops.engine.sql.forms import FORMS, Cell
+from sparkops.engine.versions import SparkVersion
+from sparkops.engine.workspace import Slots
+from sparkops.ops.types import rank, to_ddl
+from sparkops.plan.binding import Node, Plan
+
+
+@dataclass(frozen=True)
+class SqlBackend:
+    version: SparkVersion
+    name: ClassVar[str] = "native"
+    in_python: ClassVar[bool] = False
+
+    def refusal(self, node: Node, plan: Plan) -> str | None:
+        form, types = FORMS.get(type(node.step.op)), [source.type for source in plan.sources(node)]
+        if form and form.applies(node.step.op, *types):
+            return None
+        return f"is {', '.join(dict.fromkeys(map(to_ddl, types)))}, for which it has no native expression"
+
+    def costs(self, plan: Plan, nodes: Sequence[Node]) -> list[float]:
+        alike = Counter(type(node.step.op) for node in plan.nodes)
+        ops = [(node.step.op, self._cell("", node, plan, node.args[0])) for node in nodes]
+        return [FORMS[type(op)].cost(op, cell, alike[type(op)]) for op, cell in ops]
+
+    def run(self, slots: Slots, nodes: Sequence[Node], wanted: Collection[int]) -> None:
+        slots.project(nodes, lambda node, cells: self._expression(node, slots.plan, cells))
+
+    def column(self, node: Node, plan: Plan, operands: Sequence[Operand]) -> Column:
+        dtype = plan.specs[node.slot].type
+        return over(operands, lambda cells: budget.alone(self._expression(node, plan, cells), dtype))
+
+    def _cell(self, text: str, node: Node, plan: Plan, slot: int) -> Cell:
+        return Cell(text, plan.specs[slot].type, node.step.subject, self.version.compiles_lambdas)
+
+    def _expression(self, node: Node, plan: Plan, texts: Sequence[str]) -> budget.Expression:
+        cells = [self._cell(text, node, plan, slot) for text, slot in zip(texts, node.args, strict=True)]
+        written = FORMS[type(node.step.op)].write(node.step.op, *cells)
+        return written._replace(has_lambda=written.has_lambda or any(rank(cell.type) for cell in cells))

@@ -1,0 +1,1 @@
+"""What kernels share: nesting, nulls, Vectors, buffers, text, hashes and searching."""

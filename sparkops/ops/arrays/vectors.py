@@ -1,0 +1,85 @@
+"""ML Vectors, dense and sparse, as their stored entries."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from sparkops.ops import limits
+from sparkops.ops.arrays.buffers import Flat, nulls, raw, validity, wrap
+from sparkops.ops.arrays.nested import Axis, check_expansion, open_axis
+from sparkops.ops.errors import ColumnError
+from sparkops.ops.types import VECTOR, is_vector
+
+TOO_LONG = f", past the limit of {limits.DENSE_VECTOR:,} for an op that makes it dense. Slice or reduce it first."
+
+
+def require_densifiable(size: int | None) -> None:
+    if (size or 0) > limits.DENSE_VECTOR:
+        raise ColumnError(f"holds a Vector of size {size}{TOO_LONG}")
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """A batch of Vectors. A null one has size 0."""
+
+    rows: Axis
+    sizes: Flat
+    indices: Flat
+    values: Flat
+
+    @classmethod
+    def read(cls, cells: pa.Array) -> "Vectors":
+        kind, size, indices, values = cells.flatten()
+        rows, entries = open_axis(values)
+        sparse = (raw(kind) == 0) & ~nulls(cells)
+        if sparse.all():
+            return cls(rows, raw(size).astype(np.int64), raw(indices.flatten()), raw(entries))
+        places = rows.positions()
+        if sparse.any():
+            places[rows.spread(sparse)] = raw(indices.filter(wrap(sparse)).flatten())
+        return cls(rows, np.where(sparse, raw(size), rows.lengths), places, raw(entries))
+
+    @property
+    def implicit_zeros(self) -> Flat:
+        return self.sizes - self.rows.lengths
+
+    def to_arrays(self) -> pa.Array:
+        if not self.implicit_zeros.any():
+            return self.rows.around(wrap(self.values))
+        require_densifiable(self.sizes[self.implicit_zeros > 0].max())
+        check_expansion(self.sizes)
+        full = Axis.of_lengths(self.sizes, self.rows.null)
+        values = np.zeros(full.offsets[-1])
+        values[self.rows.spread(full.offsets[:-1]) + self.indices] = self.values
+        return full.around(wrap(values))
+
+    def with_first_zero(self) -> "Vectors":
+        """Each Vector's first implicit zero stored too: enough to find an extreme and its place."""
+        gap = self.rows.keeping(self.indices == self.rows.positions()).lengths
+        lacking = self.implicit_zeros > 0
+        at = (self.rows.offsets[:-1] + gap)[lacking]
+        rows = Axis.of_lengths(self.rows.lengths + lacking, self.rows.null)
+        return Vectors(rows, self.sizes, np.insert(self.indices, at, gap[lacking]), np.insert(self.values, at, 0.0))
+
+    def to_cells(self, *, sparse: bool) -> pa.Array:
+        null = self.rows.null
+        if sparse:
+            size, indices = (
+                wrap(self.sizes.astype(np.int32), null),
+                self.rows.around(wrap(self.indices.astype(np.int32))),
+            )
+        else:
+            size, indices = pa.nulls(len(null), pa.int32()), pa.nulls(len(null), pa.list_(pa.int32()))
+        children = [wrap(np.full(len(null), not sparse, np.int8)), size, indices, self.rows.around(wrap(self.values))]
+        return pa.Array.from_buffers(VECTOR, len(null), [validity(null)], children=children)
+
+
+def dense(cells: pa.Array) -> pa.Array:
+    """Vectors as arrays; other cells as they are."""
+    return Vectors.read(cells).to_arrays() if is_vector(cells.type) else cells
+
+
+def stored(cells: pa.Array) -> pa.Array:
+    """Vectors as arrays of their stored values; other cells as they are."""
+    return cells.flatten()[3] if is_vector(cells.type) else cells

@@ -1,0 +1,1 @@
+"""Running a plan without Spark: tables, single rows and MLflow."""

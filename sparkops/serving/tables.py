@@ -1,0 +1,84 @@
+"""The two kinds of table that serving takes, behind one pair of functions."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sparkops.ops.arrays.buffers import single
+from sparkops.plan.schema import Path
+from sparkops.serving.objects import at_path, from_python, spelt_in
+
+
+def column_names(table: Any) -> list[str]:
+    if isinstance(table, pa.Table | pa.RecordBatch):
+        return list(table.schema.names)
+    if not hasattr(table, "iloc") or not hasattr(table, "columns"):
+        raise TypeError(
+            f"transform takes an Arrow table or a pandas frame, not {type(table).__name__}. "
+            "Use transform_row for a dict, and sparkops.ml.ExportedModel for a Spark DataFrame."
+        )
+    return [str(name) for name in table.columns]
+
+
+def marks_gaps_with_nan(table: Any, position: int) -> bool:
+    return not isinstance(table, pa.Table | pa.RecordBatch) and isinstance(table.dtypes.iloc[position], np.dtype)
+
+
+def _field_of(column: pa.Array, path: Path) -> pa.Array:
+    for name in path:
+        if column.null_count < len(column):
+            inside = [field.name for field in column.type] if pa.types.is_struct(column.type) else []
+            position = inside.index(spelt_in(inside, name))
+            column = column.flatten()[position]
+    return column
+
+
+def read_column(table: Any, position: int, inside: Path, wanted: pa.DataType) -> pa.Array:
+    """The column at `position`, or the field `inside` it."""
+    if isinstance(table, pa.Table | pa.RecordBatch):
+        return _field_of(single(table.column(position)), inside)
+    series = table.iloc[:, position]
+    if inside and isinstance(series.dtype, np.dtype):
+        return from_python([at_path(cell, inside) for cell in series.tolist()], wanted)
+    if series.dtype != object:
+        return _field_of(single(pa.array(series, from_pandas=series.dtype.kind != "f")), inside)
+    if wanted == pa.string():
+        try:
+            return single(pa.array(series, wanted))
+        except (pa.ArrowException, UnicodeError):
+            pass  # Not all text: the general path says what it is.
+    return from_python(series.tolist(), wanted)
+
+
+def with_columns(table: Any, columns: dict[str, pa.ChunkedArray], key: Callable[[str], str]) -> Any:
+    """A new table of the same kind. A column whose name has the `key` of another's takes its place."""
+    names = column_names(table)
+    places = {key(name): at for at, name in enumerate(names)}
+    arrow = isinstance(table, pa.Table | pa.RecordBatch)
+    result = pa.table(table) if arrow else table.copy(deep=False)
+    added = {}
+    for name, values in columns.items():
+        at = names.index(name) if name in names else places.get(key(name))
+        if arrow:
+            result = result.append_column(name, values) if at is None else result.set_column(at, name, values)
+        elif at is None:
+            added[name] = _for_pandas(values)
+        else:
+            result.isetitem(at, _for_pandas(values))
+            result = result.rename(columns={result.columns[at]: name}) if names[at] != name else result
+    if isinstance(table, pa.RecordBatch):
+        return pa.RecordBatch.from_arrays([single(column) for column in result.columns], schema=result.schema)
+    if added:
+        import pandas as pd
+
+        return pd.concat([result, pd.DataFrame(added, index=result.index, copy=False)], axis=1)
+    return result
+
+
+def _for_pandas(values: pa.ChunkedArray) -> Any:
+    """Arrow-backed, which is the only kind of pandas column that keeps null, NaN and int64 apart at any depth."""
+    import pandas as pd
+
+    return pd.arrays.ArrowExtensionArray(values)
