@@ -5,13 +5,21 @@ PACKAGES ?= pyspark[connect] mlflow-skinny
 OLDEST = pyspark==3.5.0 numpy==1.26.4 pandas==1.5.3 pyarrow==14.0.1 pyyaml==6.0.1 tensorboardX==2.6.2.2 xxhash==3.4.1
 ARGS ?=
 
-.PHONY: demo test test-job test-process test-hive test-connect test-oldest lint bench zip java
+.PHONY: demo test test-contract test-without-jar test-job test-process test-hive test-connect test-oldest lint bench jar zip java
 
 demo: java $(VENV)/ready
 	$(VENV)/bin/sparkops demo
 
 test: java $(VENV)/ready-for-development
-	$(VENV)/bin/pytest -n 2 --dist loadfile -m "not process" --ignore-glob "tests/test_job_*" $(ARGS)
+	$(VENV)/bin/pytest -n 2 --dist loadfile -m "not process" --ignore-glob "tests/test_job_*" \
+		--ignore tests/test_contract.py $(ARGS)
+
+test-contract: java $(VENV)/ready-for-development
+	$(VENV)/bin/pytest -n 2 tests/test_contract.py $(ARGS)
+
+test-without-jar: java $(VENV)/ready-for-development
+	SPARKOPS_JVM=0 $(VENV)/bin/pytest -n 2 tests/test_contract.py tests/test_pipelines.py tests/test_stages.py \
+		-k "auto or alone or worded or saves or not (contract or native or arrow or pandas or cross_validator)" $(ARGS)
 
 test-job: java $(VENV)/ready-for-development
 	$(VENV)/bin/pytest -n 2 tests/test_job_*.py $(ARGS)
@@ -26,15 +34,25 @@ test-connect: java $(VENV)/ready-for-development
 	$(VENV)/bin/pytest --connect -m "not slow" $(ARGS)
 
 test-oldest:
-	$(MAKE) test test-job test-process VENV=.venv-oldest PACKAGES="$(OLDEST)"
+	$(MAKE) test test-contract test-job test-process VENV=.venv-oldest PACKAGES="$(OLDEST)"
 
-lint: $(VENV)/ready-for-development
+lint: $(VENV)/ready-for-development .venv-oldest/ready
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+	.venv-oldest/bin/python java/build.py --check
 
 bench: java $(VENV)/ready-for-development
 	$(VENV)/bin/python -m benchmarks $(ARGS)
+
+# The JAR is compiled against the oldest Spark.
+jar: .venv-oldest/ready
+	.venv-oldest/bin/python java/build.py
+
+ifneq ($(VENV),.venv-oldest)
+.venv-oldest/ready:
+	$(MAKE) .venv-oldest/ready-for-development VENV=.venv-oldest PACKAGES="$(OLDEST)"
+endif
 
 # For `spark-submit --py-files`, where the driver has no sparkops installed.
 zip:

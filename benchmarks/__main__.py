@@ -1,6 +1,7 @@
 import argparse
 import os
 import platform
+import subprocess
 import sys
 import tempfile
 import warnings
@@ -9,7 +10,7 @@ import numpy
 import pyarrow
 from pyspark.sql import SparkSession
 
-from benchmarks import bucketize, cast, criteo, job, reductions, scaling, serving, watch
+from benchmarks import bucketize, cast, categorical, criteo, job, memory, reductions, scaling, serving, watch
 from benchmarks.harness import Bench
 
 SECTIONS = {
@@ -18,8 +19,10 @@ SECTIONS = {
     "arrays": bucketize.arrays,
     "reductions": reductions.tensors,
     "cast": cast.run,
+    "categorical": categorical.run,
     "group": reductions.groups,
     "scaling": scaling.run,
+    "memory": memory.run,
     "watch": watch.run,
     "criteo": criteo.run,
     "job": job.run,
@@ -36,6 +39,11 @@ arguments = parser.parse_args()
 if unknown := set(arguments.sections) - set(SECTIONS):
     parser.error(f"unknown sections: {', '.join(unknown)}")
 
+if len(arguments.sections) != 1:  # What one section leaves in the JVM's heap would slow the next, or end it.
+    options = [word for word in sys.argv[1:] if word not in arguments.sections]
+    commands = [[sys.executable, "-m", "benchmarks", name, *options] for name in arguments.sections or SECTIONS]
+    sys.exit(max(subprocess.run(command, check=False).returncode for command in commands))
+
 warnings.filterwarnings("ignore", module="pyspark")
 os.environ["PYSPARK_PYTHON"] = sys.executable
 quiet = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
@@ -46,6 +54,5 @@ print(
 )
 with tempfile.TemporaryDirectory() as scratch:
     bench = Bench(spark, arguments.data or scratch, arguments.rounds, arguments.engines, arguments.only)
-    for name in arguments.sections or SECTIONS:
-        print(f"\n== {name}")
-        SECTIONS[name](bench)
+    print(f"== {arguments.sections[0]}", flush=True)
+    SECTIONS[arguments.sections[0]](bench)

@@ -42,7 +42,7 @@ def _row(bench: Bench, source: str, target: str, arrays: bool) -> None:
         frame,
         lambda engine: stage.setEngine(engine).transform(frame),
         {"try_cast": lambda: frame.selectExpr(*(f"try_cast({name} as {ddl}) as {name}" for name in names))},
-        engines=("arrow", "pandas") if float_text else ("native", "arrow", "pandas"),
+        engines=("jvm", "arrow", "pandas") if float_text else ("jvm", "native", "arrow", "pandas"),
         comparable=lambda result: result.selectExpr(*(f"cast({name} as {read_back}) as {name}" for name in names)),
     )
 

@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 from pyspark.ml import Pipeline
 from pyspark.ml.feature import Imputer, QuantileDiscretizer, StringIndexer
+from pyspark.sql import DataFrame
 
 from benchmarks.harness import Bench, checksum, consume, report
 from benchmarks.scaling import worker_peak_megabytes
@@ -17,7 +18,7 @@ def named(columns: list[str], suffix: str) -> list[str]:
     return [f"{column}_{suffix}" for column in columns]
 
 
-def run(bench: Bench) -> None:
+def clicks(bench: Bench) -> DataFrame:
     counts = [
         f"if(rand({at * 20}) < {0.03 * at + 0.02}, null, int(exp(1 + {1 + at / 8} * randn({at * 20 + 10})))) as {name}"
         for at, name in enumerate(COUNTS)
@@ -27,7 +28,11 @@ def run(bench: Bench) -> None:
         f"hex(hash(int(pow({size + 1:.0f}, rand({at * 10 + 1000}))), {at})) as {name}"
         for at, (name, size) in enumerate(zip(LABELS, np.geomspace(10, 1e6, 26), strict=True))
     ]
-    frame = bench.table("clicks", 1_000_000, "int(rand(5) < 0.25) as label", *counts, *labels)
+    return bench.table("clicks", 1_000_000, "int(rand(5) < 0.25) as label", *counts, *labels)
+
+
+def run(bench: Bench) -> None:
+    frame = clicks(bench)
     filled, buckets, ids = named(COUNTS, "filled"), named(COUNTS, "bucket"), named(LABELS, "id")
     pipelines = {
         "sparkops": FeaturePipeline(

@@ -68,13 +68,15 @@ class Bench:
         ours: Callable[[str], DataFrame],
         peers: Mapping[str, Build],
         *,
-        engines: Sequence[str] = ("native", "arrow", "pandas"),
+        engines: Sequence[str] = ("jvm", "native", "arrow", "pandas"),
         comparable: Callable[[DataFrame], DataFrame] = lambda frame: frame,
     ) -> None:
         """Time building each frame and running it. `ours` takes an engine."""
         if not self.wants(title):
             return
-        forced = [engine for engine in engines if self.engines]
+        forced = [
+            engine for engine in engines if self.engines and (engine != "jvm" or os.environ.get("SPARKOPS_JVM") != "0")
+        ]
         builds: dict[str, Build] = {engine: lambda engine=engine: ours(engine) for engine in ("auto", *forced)}
         builds |= peers
         sums = {name: checksum(comparable(build())) for name, build in builds.items()}

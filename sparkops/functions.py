@@ -2,7 +2,7 @@
 
 A Column does not know its type, so each takes `input_type`, as DDL (`"vector"` for an ML Vector) or a DataType.
 Element-wise functions assume a scalar without it. `engine` is as for the stages, except that before Spark 4.1
-`"arrow"` means `"pandas"`.
+`"arrow"` means `"pandas"`, and that `"auto"` never means `"jvm"`.
 """
 
 from collections.abc import Sequence

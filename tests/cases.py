@@ -32,6 +32,10 @@ class Case:
     output_type: str
     native: bool = True
     index: bool = False
+    jvm: bool = True
+
+    def runs_on(self, engine):
+        return {"native": self.native, "jvm": self.jvm}.get(engine, True)
 
     def stage(self, output, engine="auto"):
         if issubclass(self.kind, Combining):
@@ -44,8 +48,8 @@ class Case:
         return [self.define(row, self.inputs, **self.params) for row in rows]
 
 
-def each(kind, define, types, result, *, native=True, **params):
-    return [Case(kind, params, ddl, define, nest(result, rank(ddl)), native) for ddl in types]
+def each(kind, define, types, result, *, native=True, jvm=True, **params):
+    return [Case(kind, params, ddl, define, nest(result, rank(ddl)), native, jvm=jvm) for ddl in types]
 
 
 def bucketize_cases():
@@ -105,7 +109,7 @@ def numeric_cases():
         fill = {"string": "it's ${x}", "boolean": True, "date": "2001-02-03"}.get(leaf(ddl), 7)
         params = {"fillValues": [fill], "strategy": "mode"}
         yield Case(ml.ImputeModel, params, ddl, reference.impute, nest(leaf(ddl), rank(ddl)))
-    yield from each(ml.ScaleModel, reference.scale, NUMBERS, "double", centers=[0.1], spreads=[0.3])
+    yield from each(ml.ScaleModel, reference.scale, NUMBERS, "double", centers=[0.1], spreads=[4.9])
     params = {"boundariesArray": [[0, 1]], "handleInvalid": "keep"}
     yield Case(ml.DiscretizeModel, params, "float", lambda x, d, **_: reference.bucketize(x, d, [0, 1], "keep"), "int")
 

@@ -20,6 +20,8 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--hive"):
         items[:] = [item for item in items if not item.get_closest_marker("hive")]
+    if os.environ.get("SPARKOPS_JVM") == "0":
+        items[:] = [item for item in items if "jvm" not in item.nodeid]
     if config.getoption("--connect"):
         chosen = [item for item in items if not {"classic", "process"} & {mark.name for mark in item.iter_markers()}]
         items[:] = [item for item in chosen if "spark" in item.fixturenames]
@@ -39,6 +41,7 @@ def spark(request, tmp_path_factory):
         "spark.python.worker.faulthandler.enabled": "true",
         "spark.local.dir": str(tmp_path_factory.mktemp("spark")),
         "spark.driver.memory": "2g",
+        "spark.sql.codegen.fallback": "false",  # Otherwise code that does not compile is silently interpreted.
     }
     if request.config.getoption("--hive"):
         home = tmp_path_factory.mktemp("hive")
@@ -64,7 +67,7 @@ def job(spark, tmp_path, capsys):
     return Job(spark, tmp_path, capsys)
 
 
-@pytest.fixture(params=["native", "arrow", "pandas"])
+@pytest.fixture(params=["jvm", "native", "arrow", "pandas"])
 def engine(request):
     return request.param
 

@@ -11,7 +11,7 @@ from pyspark.sql import SparkSession
 
 
 def main():
-    from sparkops.ml import Bucketize, Discretize, FeaturePipeline
+    from sparkops.ml import Bucketize, Discretize, FeaturePipeline, VocabularyModel
     from sparkops.tensorboard import ScalarLogger
 
     builder = SparkSession.builder.master("local-cluster[2,1,1024]").config("spark.ui.enabled", False)
@@ -20,8 +20,9 @@ def main():
     assert found.collect() == [False]
 
     frame, marker = spark.range(0, 400, 1, 4), os.path.abspath("killed")
-    engines = ("native", "arrow", "pandas")
+    engines = ("jvm", "native", "arrow", "pandas")
     stages = [Bucketize(inputCol="id", outputCol=engine, boundaries=[100], engine=engine) for engine in engines]
+    stages.append(VocabularyModel(inputCol="id", outputCol="label", labelsArray=[list(range(9999))], engine="jvm"))
     model = FeaturePipeline(stages=[*stages, Discretize(inputCol="id", outputCol="quarter", numBuckets=4)]).fit(frame)
 
     with ScalarLogger("run") as log:

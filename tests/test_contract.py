@@ -1,13 +1,14 @@
 """Every row-wise op gives the reference's values and types on every engine and in serving."""
 
 import contextlib
+import os
 import re
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from pyspark.ml.linalg import VectorUDT
+from pyspark.ml.linalg import SparseVector, VectorUDT
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
@@ -51,9 +52,13 @@ def assert_values(cases, rows):
 
 
 @pytest.mark.parametrize("group", GROUPS)
-@pytest.mark.parametrize(("engine", "ansi"), [("native", True), ("native", False), ("arrow", False), ("pandas", True)])
+@pytest.mark.parametrize(
+    ("engine", "ansi"), [("jvm", True), ("native", True), ("native", False), ("arrow", False), ("pandas", True)]
+)
 def test_engines(spark, frame, group, engine, ansi):
-    cases = [case for case in GROUPS[group] if case.native or engine != "native"]
+    cases = [case for case in GROUPS[group] if case.runs_on(engine)]
+    if not cases:
+        pytest.skip("This backend has none of these ops.")
     with setting(spark, "spark.sql.ansi.enabled", ansi):
         result = model_of(cases, engine).transform(frame)
         rows = result.collect()
@@ -83,7 +88,7 @@ UNUSUAL_SETTINGS = {
 
 
 def test_unusual_settings_change_nothing(spark, frame, engine):
-    cases = [case for case in ALL if case.native or engine != "native"]
+    cases = [case for case in ALL if case.runs_on(engine)]
     with contextlib.ExitStack() as stack:
         for key, value in UNUSUAL_SETTINGS.items():
             stack.enter_context(setting(spark, key, value))
@@ -93,10 +98,15 @@ def test_unusual_settings_change_nothing(spark, frame, engine):
     assert [row["price (usd)"] for row in rows] == list(range(generated.ROWS))
 
 
-def test_each_op_alone_with_auto(frame):
+def test_all_ops_together_with_auto(frame):
+    assert_values(ALL[::3], model_of(ALL[::3]).transform(frame).collect())
+
+
+@pytest.mark.parametrize("engine", ["auto", "jvm"])
+def test_each_op_alone(frame, engine):
     """A narrow projection is compiled whole, which the wide ones above are not."""
-    for case in {(case.kind, case.index): case for case in reversed(ALL)}.values():
-        assert_values([case], case.stage("y0").transform(frame).select("row", "y0").collect())
+    for case in {(case.kind, case.index): case for case in reversed(ALL) if case.runs_on(engine)}.values():
+        assert_values([case], case.stage("y0", engine).transform(frame).select("row", "y0").collect())
 
 
 @pytest.mark.parametrize("group", GROUPS)
@@ -136,6 +146,7 @@ def test_a_strict_cast_passes_what_is_valid(spark, engine, to):
     assert exact(list(zip(*rows, strict=True))) == exact(expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("to", [to for to in STORED if to != "string"])
 def test_a_strict_cast_refuses_the_rest(spark, to, tmp_path):
     complaint = rf'Cast: column "x" holds (?s:.+), which is not a valid {to}\. Set handleInvalid'
@@ -144,10 +155,11 @@ def test_a_strict_cast_refuses_the_rest(spark, to, tmp_path):
         if not refused:
             continue
         cells = frame_of(spark, ddl, refused[:1]).coalesce(1)
-        with pytest.raises(Exception, match=complaint):
-            stage.setEngine("native").transform(cells).collect()
         ml.export(stage, tmp_path, schema=cells.schema, overwrite=True)
         plan = sparkops.load(tmp_path)
+        for engine in ("native", "auto"):
+            with pytest.raises(Exception, match=complaint):
+                stage.setEngine(engine).transform(cells).collect()
         for value in refused:
             with pytest.raises(ValueError, match=complaint) as by_kernel:
                 plan.transform(pa.table({"x": [value]}))
@@ -172,7 +184,7 @@ HUGE = {"type": 0, "size": 2**31 - 1, "indices": [], "values": []}
         (ml.Assemble(inputCols=["n", "v"], outputCol="y"), {"v": HUGE}, "together they make 2,147,483,648"),
     ],
 )
-def test_a_row_is_refused_as_a_table_is(stage, row, message, tmp_path):
+def test_a_refusal_is_worded_as_the_kernels(spark, stage, row, message, tmp_path):
     schema = T.StructType().add("x", "double").add("n", "double").add("a", T.ArrayType(T.DoubleType()))
     ml.export(stage, tmp_path, schema=schema.add("v", VectorUDT()))
     plan = sparkops.load(tmp_path)
@@ -180,6 +192,10 @@ def test_a_row_is_refused_as_a_table_is(stage, row, message, tmp_path):
         plan.transform(pa.Table.from_pylist([HOLED | row]))
     with pytest.raises(ValueError, match=re.escape(str(by_kernel.value))):
         plan.transform_row(HOLED | row)
+    if os.environ.get("SPARKOPS_JVM") != "0":
+        cells = HOLED | row | ({"v": SparseVector(HUGE["size"], {})} if "v" in row else {})
+        with pytest.raises(Exception, match=re.escape(str(by_kernel.value))):
+            stage.copy().setEngine("jvm").transform(spark.createDataFrame([cells], schema)).collect()
 
 
 def test_native_is_refused_where_there_is_none(frame):

@@ -88,13 +88,14 @@ def test_bucketize_kernel_at_every_boundary(dtype):
 
 
 @pytest.mark.parametrize(("dtype", "ddl"), [(np.float64, "double"), (np.float32, "float"), (np.int64, "bigint")])
-def test_bucketize_expression_at_every_boundary(spark, dtype, ddl):
+@pytest.mark.parametrize("engine", ["jvm", "native"])
+def test_bucketize_expression_at_every_boundary(spark, dtype, ddl, engine):
     sets = list(boundary_sets())
     cases = [probes(boundaries, dtype) for boundaries in sets]
     length, names = max(len(values) for values, _ in cases), [f"x{at}" for at in range(len(sets))]
     rows = list(zip(*(np.resize(values, length).tolist() for values, _ in cases), strict=True))
     frame = spark.createDataFrame(rows, ", ".join(f"{name} {ddl}" for name in names))
-    stage = Bucketize(inputCols=names, outputCols=names, boundariesArray=sets, engine="native")
+    stage = Bucketize(inputCols=names, outputCols=names, boundariesArray=sets, engine=engine)
     results = list(zip(*stage.transform(frame).collect(), strict=True))
     wanted = [np.resize(expected, length).tolist() for _, expected in cases]
     assert [list(result) for result in results] == wanted
@@ -115,7 +116,7 @@ def test_cast_names_the_value(spark, engine, ansi, ddl, cell, to, shown):
         Cast(**XY, to=to, engine=engine).transform(frame_of(spark, ddl, [None, cell])).collect()
 
 
-@pytest.mark.parametrize("engine", ["native", "arrow"])
+@pytest.mark.parametrize("engine", ["jvm", "native", "arrow"])
 def test_cast_refuses_an_id_past_int64(spark, engine):
     with pytest.raises(Exception, match='holds "10000169349117863715", which is not a valid int64'):
         Cast(**XY, to="int64", engine=engine).transform(frame_of(spark, "string", ["10000169349117863715"])).collect()

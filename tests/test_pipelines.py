@@ -38,7 +38,8 @@ def feature_stages():
 
 
 @pytest.mark.classic
-def test_scans_follow_depth_and_python_is_crossed_once(people, tmp_path, capsys):
+def test_scans_follow_depth_and_rows_go_to_python_once(people, tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("SPARKOPS_JVM", "0")
     counted, scans = counting_scans(people)
     model = ml.FeaturePipeline(stages=feature_stages()).copy().fit(counted)
     assert scans() == 2

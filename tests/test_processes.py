@@ -75,10 +75,26 @@ def test_a_cluster_without_sparkops_that_loses_an_executor(tmp_path):
 
     assert (tmp_path / "killed").exists()
     written = pq.read_table(tmp_path / "out").sort_by("id").to_pydict()
-    assert written["native"] == written["arrow"] == written["pandas"] == [0] * 100 + [1] * 300
+    assert written["label"] == list(range(2, 402))
+    assert written["jvm"] == written["native"] == written["arrow"] == written["pandas"] == [0] * 100 + [1] * 300
     assert written["quarter"] == [number // 100 for number in range(400)]
     assert scalars(tmp_path / "run") == {
         "count_output_id": [(1, 400)],
         "sum_output_id": [(1, 79800)],
         "mean_id": [(1, 199.5)],
     }
+
+
+def test_the_jvm_backend_after_a_restart_and_with_hive_leaves_no_files(tmp_path):
+    script = """
+from pyspark.sql import SparkSession
+from sparkops.ml import VocabularyModel
+
+model = VocabularyModel(inputCol="id", outputCol="y", labelsArray=[list(range(9999))], engine="jvm")
+for builder in (SparkSession.Builder(), SparkSession.Builder().enableHiveSupport()):
+    spark = builder.master("local[1]").config("spark.sql.codegen.fallback", False).getOrCreate()
+    print([row.y for row in model.transform(spark.range(2)).collect()])
+    spark.stop()
+"""
+    assert run(sys.executable, "-c", script, cwd=tmp_path).stdout.split("\n")[:2] == ["[2, 3]"] * 2
+    assert [file.name for file in tmp_path.iterdir() if file.name != "artifacts"] == []  # Spark 4.0 makes that itself.

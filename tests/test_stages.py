@@ -173,6 +173,24 @@ def test_untouched_columns_are_untouched(spark, engine, awkward):
     assert rows[0].at == datetime.datetime(2020, 1, 2, 3, 4, 5, 678901)
 
 
+def test_many_outputs_get_their_metadata_and_leave_the_rest_alone(spark, engine):
+    names = [f"x{at}" for at in range(20)]
+    frame = spark.range(2).selectExpr("id", "string(id) as s", *(f"id as {name}" for name in names))
+    frame = frame.withMetadata("id", {"unit": "m"}).withMetadata("x0", {"unit": "s"})
+    result = ml.Bucketize(inputCols=names, outputCols=names, boundaries=[1], engine=engine).transform(frame)
+    for each in (result, result.where("x3 = 1").select("*")):
+        assert each.schema.fields[:2] == frame.schema.fields[:2]
+        assert [field.metadata for field in each.schema.fields[2:]] == [
+            {"ml_attr": {"type": "nominal", "num_vals": 2}}
+        ] * 20
+    assert [tuple(row) for row in result.collect()] == [(0, "0", *[0] * 20), (1, "1", *[1] * 20)]
+
+
+def test_a_long_chain_of_steps_that_read_their_column_once(spark):
+    stages = [ml.ScaleModel(inputCol="id", outputCol="id", centers=[-1], spreads=[1]) for _ in range(60)]
+    assert column(ml.FeaturePipelineModel(stages).transform(spark.range(1)), "id") == [60.0]
+
+
 def test_large_arrow_types_make_no_difference(spark):
     frame = frame_of(spark, "array<string>", [[" a "], None])
     with setting(spark, "spark.sql.execution.arrow.useLargeVarTypes", True):

@@ -14,7 +14,7 @@ from sparkops.ml.stage import Stage
 from tests.helpers import ROOT
 
 LAYERS = ["ops", "plan", "serving", "engine", "fit", "functions", "ml", "tensorboard", "job", "__main__"]
-BACKENDS = ["sparkops.engine.sql", "sparkops.engine.python"]
+BACKENDS = ["sparkops.engine.jvm", "sparkops.engine.sql", "sparkops.engine.python"]
 # Its name is in logged models.
 MLFLOW_LOADER = "sparkops.plan.mlflow_model"
 
@@ -76,7 +76,9 @@ def test_generic_code_names_no_op():
         for module, tree in TREES.items()
         for node in ast.walk(tree)
         if particular & {getattr(node, "id", None), getattr(node, "attr", None)}
-        and not within(module, "sparkops.ops", "sparkops.engine.sql", "sparkops.functions")
+        and not within(
+            module, "sparkops.ops", "sparkops.engine.sql", "sparkops.engine.jvm.kernels", "sparkops.functions"
+        )
     }
     stages = {"sparkops.ml.core", "sparkops.ml.numeric", "sparkops.ml.categorical"}
     casting = {"sparkops.plan.binding", "sparkops.serving.conform", "sparkops.serving.mlflow_predictor"}
@@ -95,7 +97,7 @@ def test_only_a_few_files_reach_past_dataframes():
     assert using("_jvm", "_jdf", "_jc", "_jsc", "_jsparkSession", "rdd", "cache", "persist", "toPandas") == {
         "workarounds"
     }
-    assert using("sparkContext", "conf") == {"logger", "watches", "shipping", "workarounds", "session"}
+    assert using("sparkContext", "conf") == {"logger", "watches", "shipping", "loading", "workarounds", "session"}
 
 
 def test_type_checkers_see_each_keyword_and_accessor(tmp_path):

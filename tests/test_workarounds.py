@@ -3,6 +3,8 @@
 import importlib.metadata
 import re
 import tomllib
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
@@ -78,3 +80,16 @@ def test_session_catalog(spark):
     finally:
         spark.sql("drop table quirk")
         spark.sql("drop table if exists quirk_copy")
+
+
+def test_add_jar_for_every_thread(spark, tmp_path):
+    with zipfile.ZipFile(tmp_path / "quirk.jar", "w") as jar:
+        jar.writestr("quirk.txt", "")
+    session = spark.newSession()
+    session.sql(f"add jar '{tmp_path}/quirk.jar'")
+
+    def found():
+        return spark._jvm.Thread.currentThread().getContextClassLoader().getResource("quirk.txt")
+
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(found).result() is None

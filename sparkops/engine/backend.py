@@ -14,6 +14,12 @@ class Backend(Protocol):
     name: ClassVar[str]
     """The value of `engine` that asks for it."""
     in_python: ClassVar[bool]
+    needs_session: ClassVar[bool]
+    """Whether its expressions work only in the session that it was made for."""
+
+    @property
+    def unavailable(self) -> str | None:
+        """Why it can run nothing here, if so."""
 
     def refusal(self, node: Node, plan: Plan) -> str | None:
         """Why it cannot run the node, continuing `Stage: column "name" ...`. None if it can."""

@@ -19,7 +19,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from sparkops.engine import sql_text as sql
-from sparkops.ops.types import rank
+from sparkops.ops.types import is_vector, rank, to_ddl
 from sparkops.plan.binding import Node, Plan
 
 _MOST_OPERATIONS = 120
@@ -82,7 +82,8 @@ class Budget:
 
 
 def _or_null_by(function: str, expression: str, dtype: pa.DataType) -> str:
-    return f"coalesce({expression}, get({function}({sql.empty_array(dtype)}), 0))"
+    of = "void" if is_vector(dtype) else to_ddl(dtype)  # SQL cannot spell a Vector's type.
+    return f"coalesce({expression}, get({function}({sql.empty_array(of)}), 0))"
 
 
 def _fitted(expressions: Sequence[Expression], types: Sequence[pa.DataType], room: int) -> list[Expression]:
@@ -93,8 +94,10 @@ def _fitted(expressions: Sequence[Expression], types: Sequence[pa.DataType], roo
     can_outline = not any(map(rank, types)) and not any(each.has_lambda for each in expressions)
     if can_outline and _OUTLINED_OPERATIONS * len(expressions) <= room:
         return [Expression(f"greatest({e.sql}, {e.sql})", _OUTLINED_OPERATIONS, 2 * e.reads) for e in expressions]
+    # It counts as two reads, which cuts a long chain too: Spark's compiler never finishes dozens inside one another.
     return [
-        Expression(_or_null_by("array_sort", e.sql, t), 0, e.reads) for e, t in zip(expressions, types, strict=True)
+        Expression(_or_null_by("array_sort", e.sql, t), 0, max(e.reads, 2))
+        for e, t in zip(expressions, types, strict=True)
     ]
 
 

@@ -40,7 +40,9 @@ def _typed(op: Op, stage: str, operands: Sequence[Operand], types: Sequence[pa.D
     ]
     schema = Schema(Field(name, to_ddl(dtype)) for name, dtype in zip(names, types, strict=True))
     plan = Plan(schema, [Step(op, names, names[0], stage, engine)])
-    ((backend, (node,)),) = phases_of(plan, backends_of(SparkSession.getActiveSession()))
+    # A Column may be used in any session, and another may lack the JAR.
+    backends = [b for b in backends_of(SparkSession.getActiveSession()) if b.name == engine or not b.needs_session]
+    ((backend, (node,)),) = phases_of(plan, backends)
     return Result(backend.column(node, plan, operands), backend.in_python)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pyspark.sql import DataFrame, SparkSession
 
 from sparkops.engine.backend import Backend
+from sparkops.engine.jvm.backend import JvmBackend
 from sparkops.engine.planner import phases_of
 from sparkops.engine.python.backend import ArrowBackend, PandasBackend
 from sparkops.engine.schemas import schema_of, tells_apart
@@ -16,7 +17,7 @@ from sparkops.plan.binding import Plan, Step
 
 def backends_of(session: SparkSession | None) -> list[Backend]:
     version = SparkVersion.of(session)
-    return [SqlBackend(version), ArrowBackend(version), PandasBackend(version)]
+    return [JvmBackend(session), SqlBackend(version), ArrowBackend(version), PandasBackend(version)]
 
 
 def bind(frame: DataFrame, steps: Sequence[Step] = (), later_outputs: Sequence[str] = ()) -> Plan:

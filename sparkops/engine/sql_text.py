@@ -66,9 +66,9 @@ def numbers(values: Iterable[Any], ddl: str) -> str:
     return f"try_cast(split('{listed.replace('inf', 'Infinity')}', ',') as array<{ddl}>)"
 
 
-def empty_array(of: pa.DataType) -> str:
+def empty_array(ddl: str) -> str:
     """A setting makes `array()` an array of text."""
-    return f"array_repeat(cast(null as {to_ddl(of)}), 0)"
+    return f"array_repeat(cast(null as {ddl}), 0)"
 
 
 def surely_lacks_nulls(array: str, of: pa.DataType) -> str:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 import pyspark
+from py4j.java_gateway import is_instance_of
 from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 from pyspark.sql import Column, SparkSession
@@ -115,6 +116,24 @@ def cloned_session(spark: Any, needed: str) -> Iterator[SparkSession]:
     finally:
         original.setActiveSession(original)
         original.sessionState().catalog().invalidateAllCachedTables()  # The clone may have written one.
+
+
+def add_jar_for_every_thread(spark: Any, path: str) -> None:
+    """`ADD JAR` reaches only the JVM thread that ran it. With Hive it also leaves a metastore behind."""
+    jvm, outermost = spark._jvm, None
+    loader = jvm.Thread.currentThread().getContextClassLoader()
+    while loader is not None:
+        if is_instance_of(spark.sparkContext._gateway, loader, "org.apache.spark.util.MutableURLClassLoader"):
+            outermost = loader
+        loader = loader.getParent()
+    if outermost is None:
+        raise ValueError("the driver has no class loader that takes one")
+    uri = jvm.java.io.File(path).toURI()
+    outermost.addURL(uri.toURL())
+    if pyspark.__version__.startswith("3.") or spark._jsparkSession.artifactManager().state() is None:
+        spark._jsc.addJar(uri.toString())
+    else:  # An isolated session's tasks get only the JARs that were added through it.
+        spark._jsparkSession.addArtifact(uri)
 
 
 class Hadoop:

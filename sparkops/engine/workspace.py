@@ -20,6 +20,17 @@ from sparkops.plan.schema import Path
 
 _numbers = itertools.count()
 _SPECIAL_TEXT = re.compile(r" collate |char\(")
+_MOST_TAGGED = 16
+
+
+def _is_plain_text(field: T.StructField) -> bool:
+    return field.dataType.simpleString() == "string" and not field.metadata
+
+
+def _with_metadata(frame: DataFrame, outputs: Mapping[str, tuple[str, dict[str, Any]]]) -> DataFrame:
+    """In one call, however many they are."""
+    fields = [(field, outputs.get(field.name, ("", field.metadata))[1]) for field in frame.schema.fields]
+    return frame.to(T.StructType([T.StructField(f.name, f.dataType, f.nullable, metadata) for f, metadata in fields]))
 
 
 class Workspace:
@@ -36,6 +47,12 @@ class Workspace:
 
     def holds_udt(self) -> bool:
         return '"type":"udt"' in self.frame.schema.json()
+
+    def _holds_only_plain_scalars(self) -> bool:
+        """`DataFrame.to` would rebuild any other column."""
+        plain = T.NumericType | T.BooleanType | T.DateType | T.TimestampType
+        fields = self.frame.schema.fields
+        return not self.metadata and all(isinstance(f.dataType, plain) or _is_plain_text(f) for f in fields)
 
     def new_names(self, count: int) -> list[str]:
         names = [f"__sparkops_{next(_numbers)}" for _ in range(count)]
@@ -89,6 +106,8 @@ class Workspace:
 
         # A Column costs milliseconds to build, so only an output that lacks its metadata goes through one.
         lacking = {name: output for name, output in outputs.items() if output[1] != self.metadata.get(output[0], {})}
+        if len(lacking) > _MOST_TAGGED and self._holds_only_plain_scalars():
+            return _with_metadata(self.finish({name: (cell, {}) for name, (cell, _) in outputs.items()}, key), lacking)
         named = self.new_names(len(lacking))
         tagged = [
             F.expr(cell).alias(scratch, metadata=metadata)

@@ -15,8 +15,8 @@ from sparkops.fit.base import Elements, Statistic
 from sparkops.fit.counts import added_up
 from sparkops.plan.kernels import gathered
 
-_BATCH_ROWS = 2**18
-_MOST_HELD_BYTES = 32 * 2**20
+_BATCH_ROWS = 2**17
+_MOST_HELD_BYTES, _MOST_HELD_BYTES_EACH = 64 * 2**20, 4 * 2**20
 
 Batches = Iterable[pa.RecordBatch]
 
@@ -69,7 +69,7 @@ class Tasks:
                     held += state.nbytes
                 else:
                     states[number] = statistic.merge([states[number], state]) if number in states else state
-            if held > _MOST_HELD_BYTES:
+            if held > min(_MOST_HELD_BYTES, _MOST_HELD_BYTES_EACH * len(counts)):
                 yield from sent_counts()
                 held = 0
         yield from sent_counts()
@@ -77,7 +77,7 @@ class Tasks:
 
     def merge_counts(self, batches: Batches) -> Iterator[pa.RecordBatch]:
         """Merge this partition's share of the totals, so that only its most frequent keys go on."""
-        share = _MOST_HELD_BYTES // len(self.statistics)
+        share = min(_MOST_HELD_BYTES // len(self.statistics), _MOST_HELD_BYTES_EACH)
         mergers = {number: _Merger(each, share) for number, each in enumerate(self.statistics) if each.is_counted}
         for columns in gathered((batch.columns for batch in batches), _BATCH_ROWS):
             batch = pa.record_batch(columns, schema=rows.SCHEMA)
@@ -93,7 +93,7 @@ class Tasks:
 
     def finish(self, batches: Batches) -> Iterator[pa.RecordBatch]:
         def result(number: int, states: Iterable[bytes]) -> Any:
-            merger = _Merger(self.statistics[number], _MOST_HELD_BYTES)
+            merger = _Merger(self.statistics[number], _MOST_HELD_BYTES_EACH)
             for data in states:
                 merger.add(pickle.loads(data), len(data))
             return self.statistics[number].result(merger.merged())

@@ -27,7 +27,8 @@ def explanation(parts: Sequence[Any], scans: int | None, backends: Sequence[Back
         engines = {node.slot: phase.backend.name for phase in phases for node in phase.nodes}
         rows += [(node.step.stage, columns_of(node.step), engines[node.slot]) for node in part.nodes]
     fitting = [] if scans is None else [f"Scans to fit: {scans}"]
-    return "\n".join([text_table(rows, indent=""), *fitting, f"Crossings into Python: {round_trips}"])
+    unused = [f'Engine "{each.name}" is not in use: {each.unavailable}.' for each in backends if each.unavailable]
+    return "\n".join([text_table(rows, indent=""), *fitting, f"Crossings into Python: {round_trips}", *unused])
 
 
 def summarize(frame: DataFrame, plan: Plan) -> list[dict[str, Any]]:

@@ -18,7 +18,8 @@ from sparkops.ops.errors import ColumnError, one_of
 from sparkops.ops.types import VECTOR, Spec, is_vector, rank, require_numbers
 
 FOR_NULL = ("null", "nan", "zero", "error")
-_FILLS = {"nan": np.nan, "zero": 0.0}
+FILLS = {"nan": np.nan, "zero": 0.0}
+TOO_LARGE = f"is too long: together they make {{}}, past a Vector's {limits.IDS:,}. Use fewer buckets."
 HOLDS_NULL = 'holds null. Impute it first, or set handleNull to "zero", "nan" or "null".'
 HOLDS_NULL_ARRAY = (
     "holds a null array, whose length is unknown. Replace it first with an array of nulls, "
@@ -42,7 +43,7 @@ class Assemble(Op):
         self._store(handle_null=one_of("handleNull", self.handle_null, FOR_NULL), sizes=tuple(self.sizes))
 
     def resolve(self, *sources: Spec) -> Op:
-        return replace(self, sizes=[source.size for source in sources]) if self.handle_null in _FILLS else self
+        return replace(self, sizes=[source.size for source in sources]) if self.handle_null in FILLS else self
 
     def output(self, *sources: Spec) -> Spec:
         for source in sources:
@@ -73,19 +74,19 @@ class Assemble(Op):
         if self.handle_null == "null" or not part.rows.null.any():
             return part
         if is_vector(cells.type):
-            return _with_vectors_filled(part, self._null_vector_size(position), self._fill(position))
+            return _with_vectors_filled(part, self.null_vector_size(position), self.fill(position))
         axes, values = unpack(cells)
-        fill = self._fill(position, is_array=any(axis.null.any() for axis in axes))
+        fill = self.fill(position, is_array=any(axis.null.any() for axis in axes))
         return replace(part, rows=Axis.of_lengths(part.sizes), values=np.where(nulls(values), fill, part.values))
 
-    def _fill(self, position: int, *, is_array: bool = False) -> float:
+    def fill(self, position: int, *, is_array: bool = False) -> float:
         """What stands in for a null in this part."""
         if self.handle_null == "error" or is_array:
             raise ColumnError(HOLDS_NULL if self.handle_null == "error" else HOLDS_NULL_ARRAY, position)
-        return _FILLS[self.handle_null]
+        return FILLS[self.handle_null]
 
-    def _null_vector_size(self, position: int) -> int:
-        fill, size = self._fill(position), self.sizes[position]
+    def null_vector_size(self, position: int) -> int:
+        fill, size = self.fill(position), self.sizes[position]
         if size is None:
             raise ColumnError(HOLDS_NULL_VECTOR, position)
         if fill and size > limits.DENSE_VECTOR:
@@ -97,11 +98,11 @@ class Assemble(Op):
 
         def numbers(cell: Any, depth: int, at: int) -> list[float]:
             if cell is None:
-                return [self._fill(at, is_array=depth > 0)]
+                return [self.fill(at, is_array=depth > 0)]
             return [x for item in cell for x in numbers(item, depth - 1, at)] if depth else [float(cell)]
 
         def null_vector(at: int) -> dict[str, Any]:
-            size, fill = self._null_vector_size(at), self._fill(at)
+            size, fill = self.null_vector_size(at), self.fill(at)
             return dense_vector([fill] * size) if fill else sparse_vector(size, [], [])
 
         def assemble(*cells: Any) -> Any:
@@ -130,9 +131,7 @@ def _holds_null(cell: Any) -> bool:
 
 def _check_size(size: int) -> None:
     if size > limits.IDS:
-        raise ColumnError(
-            f"is too long: together they make {size:,}, past a Vector's {limits.IDS:,}. Use fewer buckets."
-        )
+        raise ColumnError(TOO_LARGE.format(f"{size:,}"))
 
 
 def _as_vectors(cells: pa.Array) -> Vectors:

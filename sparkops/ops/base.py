@@ -84,6 +84,10 @@ class ElementWise(Op, abstract=True):
         """Optionally, `on_row` for one element of type `source`."""
         return None
 
+    def for_null(self, source: pa.DataType) -> Any:
+        """What a null element of type `source` becomes."""
+        return self.on_values(pa.nulls(1, source))[0].as_py()
+
     @property
     def ids(self) -> int | None:
         """How many different ids the op gives, if it gives ids."""

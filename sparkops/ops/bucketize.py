@@ -107,6 +107,10 @@ class Bucketize(ElementWise):
         grid = self._grids[values.type]
         return grid.count(raw(values)) if grid else np.zeros(len(values), np.int32)
 
+    def for_null(self, source: pa.DataType) -> int | None:
+        """Without building the kernel's table."""
+        return self.extra_bucket if self.handle_null == "keep" else None
+
     def on_values(self, values: pa.Array) -> pa.Array:
         buckets = self._count(values)
         absent = missing(values)

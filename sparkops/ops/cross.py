@@ -21,6 +21,10 @@ from sparkops.ops.base import Op, RowFunction
 from sparkops.ops.errors import ColumnError, checked_int
 from sparkops.ops.types import Spec, element, nest, rank
 
+TOO_MANY = (
+    f"is too long: one row makes {{}} combinations, past the limit of {limits.CROSS:,}. Cross fewer or shorter arrays."
+)
+
 
 @dataclass(frozen=True)
 class Cross(Op):
@@ -79,7 +83,4 @@ class Cross(Op):
 
 def _check_combinations(count: float) -> None:
     if count > limits.CROSS:
-        raise ColumnError(
-            f"is too long: one row makes {count:,.0f} combinations, past the limit of {limits.CROSS:,}. "
-            "Cross fewer or shorter arrays."
-        )
+        raise ColumnError(TOO_MANY.format(f"{count:,.0f}"))

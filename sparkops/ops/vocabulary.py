@@ -81,6 +81,10 @@ class Vocabulary(ElementWise):
             require(source, alike, f"values such as {shown(self.labels[0].as_py())}, as it did in fitting")
         return pa.int32()
 
+    def for_null(self, source: pa.DataType) -> int:
+        """Without building the kernel's table."""
+        return 0
+
     def on_values(self, values: pa.Array) -> pa.Array:
         if not len(self.labels):
             return self._ids(values, pa.nulls(len(values), pa.int32()))

@@ -12,7 +12,7 @@ from sparkops.ops.fixed_width import FixedWidth
 from sparkops.ops.types import Spec, element, is_plain_label, is_vector, mistyped, rank, to_ddl
 from sparkops.plan.schema import Field, MissingColumn, Path, Schema
 
-ENGINES = ("auto", "native", "arrow", "pandas")
+ENGINES = ("auto", "jvm", "native", "arrow", "pandas")
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 
-import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
@@ -43,7 +42,7 @@ def _of_tensors(space: Workspace, cell: str, column: Watched) -> dict[str, str]:
     numbers = sql.each(sql.flat(tensor, rank(dtype)), 1, lambda x: sql.as_double(x, element(dtype)))
     real = sql.where(numbers, lambda x: f"{x} is not null and not isnan({x})")
     values, zeros, nulls = space.add_sql(
-        [f"coalesce({real}, {sql.empty_array(pa.float64())})", zeros, _nulls(tensor, rank(dtype))]
+        [f"coalesce({real}, {sql.empty_array('double')})", zeros, _nulls(tensor, rank(dtype))]
     )
     count, total = space.add_sql([f"double(size({values}) + {zeros})", _sum(values, lambda x: x)])
     (mean,) = space.add_sql([f"try_divide({total}, {count})"])

@@ -30,6 +30,8 @@ class PandasBackend:
     version: SparkVersion
     name: ClassVar[str] = "pandas"
     in_python: ClassVar[bool] = True
+    needs_session: ClassVar[bool] = False
+    unavailable = None
 
     def refusal(self, node: Node, plan: Plan) -> None:
         return None

@@ -21,6 +21,8 @@ class SqlBackend:
     version: SparkVersion
     name: ClassVar[str] = "native"
     in_python: ClassVar[bool] = False
+    needs_session: ClassVar[bool] = False
+    unavailable = None
 
     def refusal(self, node: Node, plan: Plan) -> str | None:
         form, types = FORMS.get(type(node.step.op)), [source.type for source in plan.sources(node)]

@@ -1,0 +1,42 @@
+package sparkops;
+
+import java.util.Map;
+import org.apache.spark.SparkContext;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.broadcast.Broadcast;
+import org.apache.spark.sql.connector.catalog.functions.ScalarFunction;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+
+/** Broadcasts large parameters, which keeps them out of every plan and task. It must be called on the driver. */
+public final class Store implements ScalarFunction<Boolean> {
+  private static final long serialVersionUID = 1;
+  private final String digest;
+  private final transient Map<String, Broadcast<byte[]>> stored;
+
+  Store(String digest, Map<String, Broadcast<byte[]>> stored) {
+    this.digest = digest;
+    this.stored = stored;
+  }
+
+  public boolean invoke(byte[] parameters) {
+    JavaSparkContext context = JavaSparkContext.fromSparkContext(SparkContext.getOrCreate());
+    stored.computeIfAbsent(digest, key -> context.broadcast(parameters));
+    return true;
+  }
+
+  @Override
+  public String name() {
+    return "store";
+  }
+
+  @Override
+  public DataType[] inputTypes() {
+    return new DataType[] {DataTypes.BinaryType};
+  }
+
+  @Override
+  public DataType resultType() {
+    return DataTypes.BooleanType;
+  }
+}

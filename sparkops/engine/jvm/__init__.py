@@ -1,0 +1,1 @@
+"""Running ops as Java kernels inside Spark's generated code. Their source is in java/."""

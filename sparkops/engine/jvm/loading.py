@@ -1,0 +1,74 @@
+"""Loading the JAR into a running session, and giving it large parameters."""
+
+import atexit
+import contextlib
+import functools
+import hashlib
+import os
+import threading
+import weakref
+from dataclasses import dataclass, field
+from importlib import resources
+
+from pyspark.sql import SparkSession
+
+from sparkops.engine.workarounds import add_jar_for_every_thread, is_connect
+
+_JAR = next(each for each in resources.files(__package__).iterdir() if each.name.endswith(".jar"))
+CATALOG = _JAR.name.removesuffix(".jar")
+"""Also the Java package."""
+_SETTING = f"spark.sql.catalog.{CATALOG}"
+
+
+@dataclass
+class _Loaded:
+    failure: str | None
+    stored: set[str] = field(default_factory=set)
+
+
+_sessions: "weakref.WeakKeyDictionary[SparkSession, _Loaded]" = weakref.WeakKeyDictionary()
+_lock = threading.Lock()
+
+
+@functools.cache
+def _jar_path() -> str:
+    """A real file, even where the package is in a zip. Executors that start later still fetch it."""
+    cleanup = contextlib.ExitStack()
+    atexit.register(cleanup.close)
+    return os.fspath(cleanup.enter_context(resources.as_file(_JAR)))
+
+
+def _load(spark: SparkSession) -> str | None:
+    try:
+        if is_connect(spark):
+            spark.addArtifacts(_jar_path())
+        else:
+            add_jar_for_every_thread(spark, _jar_path())
+        spark.conf.set(_SETTING, f"{CATALOG}.Catalog")
+        _ = spark.sql(f"select {CATALOG}.store(binary(id)) from (select '' as id)").schema
+    except Exception as error:  # Each platform refuses in its own way.
+        with contextlib.suppress(Exception):
+            spark.conf.unset(_SETTING)
+        return f"the session refused the JAR ({str(error).strip().partition(os.linesep)[0][:200]})"
+    return None
+
+
+def unavailable(spark: SparkSession | None) -> str | None:
+    """Why the session cannot run the Java kernels, or None once it can. A session is asked only once."""
+    if os.environ.get("SPARKOPS_JVM") == "0":
+        return "SPARKOPS_JVM is 0"
+    if spark is None:
+        return "no session is active"
+    with _lock:
+        if spark not in _sessions:
+            _sessions[spark] = _Loaded(_load(spark))
+        return _sessions[spark].failure
+
+
+def stored(spark: SparkSession, parameters: bytes) -> str:
+    """The digest under which the session's catalog holds them. It runs no job."""
+    digest, known = "d" + hashlib.sha256(parameters).hexdigest()[:32], _sessions[spark].stored
+    if digest not in known:
+        spark.sql(f"values ({CATALOG}.{digest}.store(:parameters))", {"parameters": parameters}).collect()
+        known.add(digest)
+    return digest
