@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 # What the environment gets besides sparkops. `make test-oldest` pins the declared lower bounds instead.
 PACKAGES ?= pyspark[connect] mlflow-skinny
-OLDEST = pyspark==3.5.0 numpy==1.26.4 pandas==1.5.3 pyarrow==14.0.1 pyyaml==6.0.1 tensorboardX==2.6.2.2 xxhash==3.4.1
+OLDEST = pyspark==3.5.0 numpy==1.26.4 pandas==1.5.3 pyarrow==14.0.1 pyyaml==6.0.1 tensorboardX==2.6.2.2 sqlglot==26.0.0 xxhash==3.4.1
 ARGS ?=
 
 .PHONY: demo test test-contract test-without-jar test-job test-process test-hive test-connect test-oldest lint bench jar zip java
@@ -12,10 +12,10 @@ demo: java $(VENV)/ready
 
 test: java $(VENV)/ready-for-development
 	$(VENV)/bin/pytest -n 2 --dist loadfile -m "not process" --ignore-glob "tests/test_job_*" \
-		--ignore tests/test_contract.py $(ARGS)
+		--ignore tests/test_contract.py --ignore tests/test_expression.py $(ARGS)
 
 test-contract: java $(VENV)/ready-for-development
-	$(VENV)/bin/pytest -n 2 tests/test_contract.py $(ARGS)
+	$(VENV)/bin/pytest -n 2 tests/test_contract.py tests/test_expression.py $(ARGS)
 
 test-without-jar: java $(VENV)/ready-for-development
 	SPARKOPS_JVM=0 $(VENV)/bin/pytest -n 2 tests/test_contract.py tests/test_pipelines.py tests/test_stages.py \

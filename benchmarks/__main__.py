@@ -10,7 +10,7 @@ import numpy
 import pyarrow
 from pyspark.sql import SparkSession
 
-from benchmarks import bucketize, cast, categorical, criteo, job, memory, reductions, scaling, serving, watch
+from benchmarks import bucketize, cast, categorical, criteo, features, job, memory, reductions, scaling, serving, watch
 from benchmarks.harness import Bench
 
 SECTIONS = {
@@ -20,6 +20,8 @@ SECTIONS = {
     "reductions": reductions.tensors,
     "cast": cast.run,
     "categorical": categorical.run,
+    "expression": features.expressions,
+    "target": features.target_encoding,
     "group": reductions.groups,
     "scaling": scaling.run,
     "memory": memory.run,

@@ -1,6 +1,7 @@
 """The contract's cases: a stage, its Params, an input type, and the reference that defines the result."""
 
 from dataclasses import dataclass
+from datetime import date
 
 from sparkops import ml
 from sparkops.ml.stage import Combining
@@ -162,6 +163,45 @@ def combining_cases():
         yield Case(ml.Assemble, {}, parts, reference.assemble, "vector", native=False)
 
 
+def sequence_cases():
+    for ddl in filter(lambda ddl: rank(ddl) == 1, NAMES):
+        value = {"string": "it's", "boolean": True, "date": "2001-02-03"}.get(leaf(ddl), 7)
+        for ends in (("post", "pre"), ("pre", "post")):
+            params = {"length": 3, "value": value, "padding": ends[0], "truncating": ends[1]}
+            yield Case(ml.Pad, params, ddl, reference.pad, nest(leaf(ddl), 1), jvm=False)
+    for ddl, result in (("vector", "vector"), ("array<float>", "array<double>"), ("array<bigint>", "array<double>")):
+        yield Case(
+            ml.ScaleModel, {"centers": [[]], "spreads": [[]]}, ddl, reference.scale_elements, result, native=False
+        )
+    expr = "if(_ < 0, null, _ / 2)"
+
+    def halved(cell, ddl, expr):
+        return reference.elementwise(lambda x: None if x is None or x < 0 else float(x) / 2, cell, rank(ddl))
+
+    yield from each(ml.Expression, halved, NUMBERS, "double", jvm=False, expr=expr)
+
+
+def encoding_cases():
+    labels = {"string": ["", "a", "😀"], "bigint": [-1, 0, 2**63 - 1], "tinyint": [-1, 2, 300], "date": ["1970-01-01"]}
+    labels |= {"double": ["-inf", "0.0", "0.1"], "float": ["0.1"], "boolean": ["false"], "decimal(10,2)": ["0.70"]}
+    for ddl in [*labels, "array<array<string>>", "vector"]:
+        own, has_text = [labels[leaf(ddl)]], leaf(ddl) not in ("float", "double")
+        params = {"labelsArray": own, "handleInvalid": "null"}
+        yield from each(ml.LabelEncodeModel, reference.label_encode, [ddl], "int", jvm=False, **params)
+        params = {"labelsArray": own, "countsArray": [[3, 9, 2**40, 1, 2][: len(own[0]) + 2]]}
+        yield from each(ml.CountEncodeModel, reference.count_encode, [ddl], "bigint", native=has_text, **params)
+        params |= {"sumsArray": [[0.1, 4.0, -7.0, 1.0, 0.0][: len(own[0]) + 2]], "numFolds": 1, "smoothing": 2.5}
+        yield from each(ml.TargetEncodeModel, reference.target_encode, [ddl], "double", native=has_text, **params)
+    for kind, texts in (("string", ["a", "it's"]), ("double", ["0.1", "-inf"]), ("date", ["2024-02-29", "1900-01-01"])):
+        params = {"labels": texts, "firstId": 1, "labelType": kind}
+        values = [None, *map({"string": str, "double": float, "date": date.fromisoformat}[kind], texts)]
+
+        def decode(cell, ddl, values=values, **_):
+            return reference.elementwise(lambda x: None if x is None else values[int(x)], cell, rank(ddl))
+
+        yield from each(ml.Decode, decode, ["smallint", "array<smallint>"], kind, jvm=False, **params)
+
+
 GROUPS = {
     "bucketize": list(bucketize_cases()),
     "cast to integers": list(cast_cases(["int8", "int64", "uint16"])),
@@ -171,4 +211,5 @@ GROUPS = {
     "choose_maximum": list(choose_maximum_cases()),
     "numeric": list(numeric_cases()),
     "categorical": [*categorical_cases(), *combining_cases()],
+    "sequences and encoders": [*sequence_cases(), *encoding_cases()],
 }

@@ -43,6 +43,7 @@ _TEXTS = [
 VALUES = {
     "boolean": [True, False, False, False],
     "tinyint": _INTEGERS,
+    "smallint": [0, 1, 2],  # Ids.
     "int": [*_INTEGERS, 255, 256, 65535, 65536, 2**31 - 1, -(2**31), 16777217],
     "bigint": [*_INTEGERS, 2**31, 2**53, 2**53 + 1, 2**63 - 1, 2**63 - 101, -(2**63), 1152921573326323713],
     "float": [float32(x) for x in _FLOATS],
@@ -56,7 +57,10 @@ VALUES = {
 }
 TYPES = [
     *VALUES,
-    *(f"array<{name}>" for name in ("boolean", "int", "bigint", "float", "double", "decimal(10,2)", "string")),
+    *(
+        f"array<{name}>"
+        for name in ("boolean", "smallint", "int", "bigint", "float", "double", "decimal(10,2)", "string")
+    ),
     *(f"array<array<{name}>>" for name in ("boolean", "bigint", "double", "string")),
     *(f"array<array<array<{name}>>>" for name in ("boolean", "float")),
     "array<date>",

@@ -233,3 +233,34 @@ def assemble(cells, ddls, handleNull="null"):
     if "vector" in ddls:
         return SparseVector(len(values), {at: float(x) for at, x in enumerate(values) if x != 0})
     return DenseVector([float(x) for x in values])
+
+
+def pad(cell, ddl, length, value, padding, truncating):
+    items = listed(cell) or []
+    items = items[-length:] if truncating == "pre" else items[:length]
+    filling = [impute(None, leaf(ddl), [value], "constant")] * (length - len(items))
+    return filling + items if padding == "pre" else items + filling
+
+
+def scale_elements(cell, ddl, centers, spreads):
+    """The cases' cells have many lengths, so theirs is the neutral fit."""
+    return cell if ddl == "vector" else scale(cell, ddl, [0.0], [1.0])
+
+
+def label_encode(cell, ddl, labelsArray, handleInvalid):
+    def place(x):
+        label = x if x is None or type(x) is int else text(x + 0.0 if isinstance(x, float) else x, ddl)
+        return labelsArray[0].index(label) if label in labelsArray[0] else None
+
+    return elementwise(place, cell, rank(ddl))
+
+
+def count_encode(cell, ddl, labelsArray, countsArray):
+    return elementwise(countsArray[0].__getitem__, vocabulary(cell, ddl, labelsArray, 1), rank(ddl))
+
+
+def target_encode(cell, ddl, labelsArray, countsArray, sumsArray, numFolds, smoothing):
+    (counts,), (sums,) = countsArray, sumsArray
+    mean = sums[1] / counts[1]
+    means = [(total + smoothing * mean) / (count + smoothing) for count, total in zip(counts, sums, strict=True)]
+    return elementwise(lambda at: mean if at == 1 else means[at], vocabulary(cell, ddl, labelsArray, 1), rank(ddl))

@@ -25,18 +25,23 @@ STAGES = [
     ml.Bucketize(**XY, boundaries=[0]),
     ml.Cast(**XY, to="float64"),
     ml.ChooseMaximum(**XY, **BEST),
+    ml.CountEncode(**XY),
     ml.Cross(**BOTH, numBuckets=9),
+    ml.Decode(**XY, labels=["a", "b"]),
     ml.Discretize(**XY),
     ml.GroupAnyReduce(**XY),
     ml.GroupChooseMaximum(inputCol="x", orderCols=["x"], **BEST),
     ml.HashBucket(**XY, numBuckets=9),
     ml.Impute(**XY, strategy="mode"),
+    ml.LabelEncode(**XY),
     ml.OneHot(**XY, size=9),
     ml.Scale(**XY),
     ml.Split(**XY),
     ml.Stack(**BOTH),
     ml.Vocabulary(**XY),
 ]
+# What they take depends on their other Params, and their own tests cover it.
+OTHER_STAGES = {"Expression", "Pad", "TargetEncode"}
 TAKEN = ["true", "1Y", "1S", "1", "1L", "1F", "1D", "1.0BD", "'1'", "date'1970-01-02'", "array(date'1970-01-02')"]
 # With the Spark version that brought each.
 OTHERS = {
@@ -87,7 +92,7 @@ def taken_by(stage, frame):
 
 def test_every_stage_is_here():
     unfitted = {name for name in ml.__all__ if not name.endswith(("Model", "Pipeline", "export"))}
-    assert {type(stage).__name__ for stage in STAGES} == unfitted
+    assert {type(stage).__name__ for stage in STAGES} | OTHER_STAGES == unfitted
 
 
 @pytest.mark.parametrize("stage", STAGES, ids=lambda stage: type(stage).__name__)

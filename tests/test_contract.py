@@ -105,7 +105,7 @@ def test_all_ops_together_with_auto(frame):
 @pytest.mark.parametrize("engine", ["auto", "jvm"])
 def test_each_op_alone(frame, engine):
     """A narrow projection is compiled whole, which the wide ones above are not."""
-    for case in {(case.kind, case.index): case for case in reversed(ALL) if case.runs_on(engine)}.values():
+    for case in {(case.kind, case.define): case for case in reversed(ALL) if case.runs_on(engine)}.values():
         assert_values([case], case.stage("y0", engine).transform(frame).select("row", "y0").collect())
 
 

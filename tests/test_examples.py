@@ -7,13 +7,24 @@ import runpy
 
 import pytest
 
+import sparkops
 from sparkops.job.cli import main
 from tests.helpers import ROOT, scalars
 
 PAGES = [
     page for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))) if "```py" in page.read_text("utf-8")
 ]
-MODULES = ["functions", "ml.core", "ml.groups", "ml.numeric", "ml.categorical", "ml.pipeline"]
+MODULES = [
+    "functions",
+    "ml.core",
+    "ml.groups",
+    "ml.numeric",
+    "ml.categorical",
+    "ml.pipeline",
+    "ml.expression",
+    "ml.encoding",
+    "ml.labels",
+]
 
 
 PAGES.remove(ROOT / "docs/development.md")  # test_structure.py runs its example.
@@ -67,6 +78,17 @@ def test_the_adult_model(spark, tmp_path):
     line = "{}, ?, 1, HS-grad, 9, Divorced, Sales, Unmarried, White, Male, 0, 0, 40, Peru, {}\n".replace("?", "Private")
     (tmp_path / "adult.data").write_text("".join(line.format(*((60, ">50K"), (20, "<=50K"))[n % 2]) for n in range(40)))
     assert runpy.run_path(str(ROOT / "jobs/adult_model.py"))["main"](spark, str(tmp_path / "adult.data")) == 1
+
+
+def test_the_adult_tree(spark, tmp_path):
+    line = "30, {}, 1, HS-grad, 9, Divorced, Sales, Unmarried, White, Male, 0, 0, 40, Peru, {}\n"
+    (tmp_path / "adult.data").write_text("".join(line.format(n % 4, (">50K", "<=50K")[n % 2]) for n in range(40)))
+    main = runpy.run_path(str(ROOT / "jobs/adult_tree.py"))["main"]
+    rows = main(spark, str(tmp_path / "adult.data"), str(tmp_path / "model")).collect()
+    assert [row.predicted_income for row in rows] == [">50K", "<=50K"] * 20
+    plan = sparkops.load(tmp_path / "model")
+    served = plan.transform_row({name: rows[1][name] for name in plan.inputs})
+    assert served["features"]["values"] == rows[1].features.tolist()
 
 
 def test_the_notebook(spark, tmp_path, monkeypatch):

@@ -277,11 +277,7 @@ def test_counts_that_outgrow_memory_are_added_up_in_parts(monkeypatch, chunk):
 
     partitions = (pa.table({"x": part}).to_batches(2000) for part in np.split(data, 2))
     states = pa.Table.from_batches([batch for partition in partitions for batch in steps.summarize(partition)])
-    totals = (
-        states.group_by(state_rows.SCHEMA.names[:3])
-        .aggregate([("count", "sum")])
-        .rename_columns(state_rows.SCHEMA.names)
-    )
+    totals = states.group_by(steps.schema.names[:3]).aggregate([("count", "sum")]).rename_columns(steps.schema.names)
     assert len(totals) < len(states)
     merged = pa.Table.from_batches(
         [b for half in (totals[:999], totals[999:]) for b in steps.merge_counts(half.to_batches(99))]

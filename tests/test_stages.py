@@ -19,6 +19,7 @@ from tests.helpers import column, frame_of, jobs_started, physical_plan, setting
 XY = {"inputCol": "x", "outputCol": "y"}
 STAGES = [kind for kind in map(vars(ml).get, ml.__all__) if isinstance(kind, type) and issubclass(kind, Stage)]
 CHOICES = {"engine": "arrow", "handleInvalid": "null", "selectionCriteria": "MAXIMUM_AVERAGE"}
+VALUES = CHOICES | {"expr": "x + 1"}
 
 
 @pytest.mark.parametrize("kind", STAGES)
@@ -29,7 +30,7 @@ def test_params_follow_spark_ml(kind):
         suffix = name[0].upper() + name[1:]
         assert keyword.kind is keyword.KEYWORD_ONLY
         assert getattr(stage, f"get{suffix}")() == keyword.default
-        value = CHOICES.get(name, "a value") if keyword.default is None else CHOICES.get(name, keyword.default)
+        value = VALUES.get(name, "a value") if keyword.default is None else CHOICES.get(name, keyword.default)
         assert getattr(stage, f"set{suffix}")(value) is stage
         assert stage.isSet(name) and getattr(stage.copy(), f"get{suffix}")() == value
         assert f"{name}: {stage.getParam(name).doc}" in stage.explainParams()

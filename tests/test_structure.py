@@ -80,7 +80,14 @@ def test_generic_code_names_no_op():
             module, "sparkops.ops", "sparkops.engine.sql", "sparkops.engine.jvm.kernels", "sparkops.functions"
         )
     }
-    stages = {"sparkops.ml.core", "sparkops.ml.numeric", "sparkops.ml.categorical"}
+    stages = {
+        "sparkops.ml.core",
+        "sparkops.ml.numeric",
+        "sparkops.ml.categorical",
+        "sparkops.ml.expression",
+        "sparkops.ml.encoding",
+        "sparkops.ml.labels",
+    }
     casting = {"sparkops.plan.binding", "sparkops.serving.conform", "sparkops.serving.mlflow_predictor"}
     assert naming == stages | casting | {"sparkops.job.numbers"}
 

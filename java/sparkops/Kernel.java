@@ -36,8 +36,10 @@ abstract class Kernel {
       case "cross": return new Cross(parameters, own);
       case "hash_bucket": return new HashBucket(parameters, own);
       case "impute": return new Impute(parameters, own);
+      case "lookup": return new Lookup(parameters, own);
       case "one_hot": return new OneHot(parameters, own);
       case "scale": return new Scale(parameters, own);
+      case "scale_elements": return new ScaleElements(parameters, own);
       case "split": return new Split(parameters, own);
       case "stack": return new Stack(parameters, own);
       case "vocabulary": return new Vocabulary(parameters, own);

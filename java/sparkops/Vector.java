@@ -10,7 +10,8 @@ final class Vector {
   final int size;
   final int stored;
   final ArrayData values;
-  private final ArrayData indices;
+  /** Null for a dense one. */
+  final ArrayData indices;
 
   Vector(InternalRow cells, int at) {
     InternalRow fields = cells.getStruct(at, 4);

@@ -27,10 +27,10 @@ _OUTLINED_OPERATIONS = 3
 _MOST_COPIES = 400
 
 
-class Expression(NamedTuple):
-    """SQL, with about how large it is."""
+class Sql(NamedTuple):
+    """An expression, with about how large it is."""
 
-    sql: str
+    text: str
     operations: int = 3
     """Calls, operators and branches, each of which is roughly 30 bytes of bytecode."""
     reads: int = 1
@@ -68,7 +68,7 @@ class Budget:
         _spent[result] = _Spent(self.operations, self.earlier.copies | copies)
         return result
 
-    def spend(self, nodes: Sequence[Node], expressions: Sequence[Expression]) -> list[str]:
+    def spend(self, nodes: Sequence[Node], expressions: Sequence[Sql]) -> list[str]:
         """SQL for one projection."""
         types = [self.plan.specs[node.slot].type for node in nodes]
         texts, fitted = [], _fitted(expressions, types, _MOST_OPERATIONS - self.operations)
@@ -77,7 +77,7 @@ class Budget:
             copies = [self.copies.get(slot, 1) for slot in node.args]
             too_many = sum(copies) * expression.reads > _MOST_COPIES and max(copies) > 1
             self.copies[node.slot] = 1 if too_many else sum(copies) * expression.reads
-            texts.append(_or_null_by("shuffle", expression.sql, dtype) if too_many else expression.sql)
+            texts.append(_or_null_by("shuffle", expression.text, dtype) if too_many else expression.text)
         return texts
 
 
@@ -86,21 +86,20 @@ def _or_null_by(function: str, expression: str, dtype: pa.DataType) -> str:
     return f"coalesce({expression}, get({function}({sql.empty_array(of)}), 0))"
 
 
-def _fitted(expressions: Sequence[Expression], types: Sequence[pa.DataType], room: int) -> list[Expression]:
+def _fitted(expressions: Sequence[Sql], types: Sequence[pa.DataType], room: int) -> list[Sql]:
     """The expressions in a form that adds no more than `room` operations to the stage's method."""
     if sum(each.operations for each in expressions) <= room:
         return list(expressions)
     # Spark gives a repeated expression a method of its own, which keeps the speed of whole-stage codegen.
     can_outline = not any(map(rank, types)) and not any(each.has_lambda for each in expressions)
     if can_outline and _OUTLINED_OPERATIONS * len(expressions) <= room:
-        return [Expression(f"greatest({e.sql}, {e.sql})", _OUTLINED_OPERATIONS, 2 * e.reads) for e in expressions]
+        return [Sql(f"greatest({e.text}, {e.text})", _OUTLINED_OPERATIONS, 2 * e.reads) for e in expressions]
     # It counts as two reads, which cuts a long chain too: Spark's compiler never finishes dozens inside one another.
     return [
-        Expression(_or_null_by("array_sort", e.sql, t), 0, max(e.reads, 2))
-        for e, t in zip(expressions, types, strict=True)
+        Sql(_or_null_by("array_sort", e.text, t), 0, max(e.reads, 2)) for e, t in zip(expressions, types, strict=True)
     ]
 
 
-def alone(expression: Expression, dtype: pa.DataType) -> str:
+def alone(expression: Sql, dtype: pa.DataType) -> str:
     """For an expression whose neighbours in the projection are unknown."""
-    return _fitted([expression], [dtype], 2 * _OUTLINED_OPERATIONS)[0].sql
+    return _fitted([expression], [dtype], 2 * _OUTLINED_OPERATIONS)[0].text

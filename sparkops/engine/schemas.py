@@ -16,7 +16,7 @@ _SCALARS = {
     dtype.simpleString(): dtype
     for dtype in (
         *(T.BooleanType(), T.ByteType(), T.ShortType(), T.IntegerType(), T.LongType()),
-        *(T.FloatType(), T.DoubleType(), T.StringType(), T.DateType()),
+        *(T.FloatType(), T.DoubleType(), T.StringType(), T.DateType(), T.TimestampType(), T.BinaryType()),
     )
 }
 
@@ -82,11 +82,8 @@ def spark_type(dtype: pa.DataType) -> T.DataType:
 
 
 def metadata_of(spec: Spec) -> dict[str, Any]:
-    if spec.size:
-        return {"ml_attr": {"num_attrs": spec.size}}
-    if not spec.ids:
-        return {}
-    # Spark ML has no attribute for an array of ids.
-    return (
-        {"sparkops_num_vals": spec.ids} if rank(spec.type) else {"ml_attr": {"type": "nominal", "num_vals": spec.ids}}
-    )
+    if not rank(spec.type):
+        return {"ml_attr": {"type": "nominal", "num_vals": spec.ids}} if spec.ids else {}
+    nominal = {"attrs": {"nominal": [{"idx": at, "num_vals": ids} for at, ids in spec.nominal]}} if spec.nominal else {}
+    size = {"ml_attr": {"num_attrs": spec.size} | nominal} if spec.size else {}
+    return size | ({"sparkops_num_vals": spec.ids} if spec.ids else {})  # Spark ML has no attribute for such an array.

@@ -121,6 +121,14 @@ def as_double(value: str, dtype: pa.DataType) -> str:
     return f"cast({f'cast({value} as string)' if pa.types.is_decimal(dtype) else value} as double)"
 
 
+def micros(value: str, dtype: pa.DataType) -> str:
+    """Since 1970. A time with no zone goes by its parts, since a cast would take the session's zone."""
+    if dtype.tz:
+        return f"unix_micros({value})"
+    minutes = f"(unix_date(date({value})) * 1440L + hour({value}) * 60 + minute({value}))"
+    return f"({minutes} * 60000000L + bigint(date_part('SECOND', {value}) * 1000000))"
+
+
 def as_text(value: str) -> str:
     """As Cast writes it, for anything but a float. Only `try_cast` writes a decimal plainly with ANSI mode off."""
     return f"try_cast({value} as string)"

@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sparkops.engine import sql_text as sql
-from sparkops.engine.budget import Budget, Expression
+from sparkops.engine.budget import Budget, Sql
 from sparkops.engine.schemas import metadata_of
 from sparkops.engine.versions import SparkVersion
 from sparkops.ops.types import element, is_vector, to_ddl
@@ -136,7 +136,7 @@ class Slots(Workspace):
         self._unwrapped |= dict(zip(wrapped, names, strict=True))
         return [self._unwrapped.get(slot, self.references[slot]) for slot in slots]
 
-    def project(self, nodes: Sequence[Node], write: Callable[[Node, list[str]], Expression]) -> None:
+    def project(self, nodes: Sequence[Node], write: Callable[[Node, list[str]], Sql]) -> None:
         """Compute nodes by expressions over their inputs, in as few projections as their dependencies allow."""
         depths, layers = dict[int, int](), dict[int, list[Node]]()
         for node in nodes:

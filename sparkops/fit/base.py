@@ -35,6 +35,11 @@ class Statistic(ABC, Generic[State]):
     is_counted: ClassVar[bool] = False
     """Whether its state is a table of `key` and `count`, which Spark adds up by key before any `merge`."""
 
+    @property
+    def measures(self) -> int:
+        """How many columns of doubles a counted state has besides, which are added up too."""
+        return 0
+
     @abstractmethod
     def of(self, *columns: Elements) -> State:
         """The state of one batch of rows."""

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
 from sparkops.engine import sql_text as sql
 from sparkops.engine.dataframe import compute
 from sparkops.engine.python.packing import Packing
 from sparkops.engine.python.udfs import on_executor
+from sparkops.engine.schemas import spark_type
 from sparkops.fit import rows
 from sparkops.fit.base import Statistic
 from sparkops.fit.tasks import Tasks
@@ -56,12 +58,13 @@ def _scan(frame: DataFrame, plan: Plan, requests: Sequence[Request]) -> list[Any
     statistics = [statistic for _, statistic in requests]
     tasks = Tasks(statistics, [[column_of[slot] for slot in own] for own, _ in requests], packing)
 
+    schema = T.StructType([T.StructField(field.name, spark_type(field.type)) for field in tasks.schema])
     states = slots.frame.selectExpr(*(f"{cell} as c{at}" for at, cell in enumerate(cells)))
-    states = states.mapInArrow(on_executor(tasks.summarize, spark), rows.DDL)
+    states = states.mapInArrow(on_executor(tasks.summarize, spark), schema)
     if any(statistic.is_counted for statistic in statistics):
-        totals = states.groupBy("statistic", "key", "chunk").agg(F.sum("count").alias("count"))
-        states = totals.mapInArrow(on_executor(tasks.merge_counts, spark), rows.DDL)
+        totals = states.groupBy(*rows.KEYS.names).agg(*(F.sum(name).alias(name) for name in schema.names[3:]))
+        states = totals.mapInArrow(on_executor(tasks.merge_counts, spark), schema)
     states = states.repartition("statistic").sortWithinPartitions("statistic", "key")
-    finished = states.mapInArrow(on_executor(tasks.finish, spark), rows.DDL).select("statistic", "chunk").collect()
+    finished = states.mapInArrow(on_executor(tasks.finish, spark), schema).select("statistic", "chunk").collect()
     results = {number: pickle.loads(next(own)) for number, own in rows.values_in((row[0], row[1]) for row in finished)}
     return [results.get(number) for number in range(len(requests))]

@@ -15,13 +15,14 @@ def added_up(tables: Sequence[pa.Table]) -> pa.Table:
     """One row for each key."""
     if len(tables) == 1:
         return tables[0]
-    totals = pa.concat_tables(tables).group_by("key", use_threads=False).aggregate([("count", "sum")])
-    return pa.table({"key": totals["key"], "count": totals["count_sum"]})
+    summed = tables[0].column_names[1:]
+    totals = pa.concat_tables(tables).group_by("key", use_threads=False).aggregate([(name, "sum") for name in summed])
+    return pa.table({"key": totals["key"], **{name: totals[f"{name}_sum"] for name in summed}})
 
 
 @dataclass(frozen=True)
 class MostFrequent(Statistic[pa.Table]):
-    """Up to `most` values, by descending count and then by value. A key is a value's text."""
+    """Up to `most` values of all its columns, by descending count and then by value. A key is a value's text."""
 
     type: pa.DataType
     most: int
@@ -31,7 +32,9 @@ class MostFrequent(Statistic[pa.Table]):
     is_counted = True
 
     def of(self, *columns: Elements) -> pa.Table:
-        (elements,) = columns
+        return added_up([self._of_one(each) for each in columns])
+
+    def _of_one(self, elements: Elements) -> pa.Table:
         values = elements.values
         if pa.types.is_floating(values.type):
             values = to_text(values) if self.as_text else pc.add(values, pa.scalar(0.0, values.type))  # -0.0 is 0.0.

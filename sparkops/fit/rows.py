@@ -12,25 +12,37 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-DDL = "statistic int, key string, chunk binary, count bigint"
-SCHEMA = pa.schema({"statistic": pa.int32(), "key": pa.string(), "chunk": pa.binary(), "count": pa.int64()})
+KEYS = pa.schema({"statistic": pa.int32(), "key": pa.string(), "chunk": pa.binary()})
 # Spark 3.5 limits a batch by its rows alone, so rows must be short. A shorter chunk ends a value.
 _CHUNK = 8192
 _BATCH_CHUNKS = 1024
 _BATCH_KEYS = 2**16
 
 
-def of_counts(statistic: int, counts: pa.Table) -> list[pa.RecordBatch]:
-    columns = [np.full(len(counts), statistic, np.int32), counts["key"], pa.nulls(len(counts), pa.binary())]
-    return pa.table([*columns, counts["count"]], schema=SCHEMA).to_batches(_BATCH_KEYS)
+def measure_names(count: int) -> list[str]:
+    return [f"measure{at}" for at in range(count)]
 
 
-def of_values(values: Iterable[tuple[int, Any]], partition: int) -> Iterator[pa.RecordBatch]:
+def schema_with(measures: int) -> pa.Schema:
+    return pa.schema([*KEYS, ("count", pa.int64()), *((name, pa.float64()) for name in measure_names(measures))])
+
+
+def _filled(columns: dict[str, Any], schema: pa.Schema) -> pa.Table:
+    count = len(columns["key"])
+    return pa.table([columns.get(field.name, pa.nulls(count, field.type)) for field in schema], schema=schema)
+
+
+def of_counts(statistic: int, counts: pa.Table, schema: pa.Schema) -> list[pa.RecordBatch]:
+    columns = {name: counts[name] for name in counts.column_names}
+    return _filled(columns | {"statistic": np.full(len(counts), statistic, np.int32)}, schema).to_batches(_BATCH_KEYS)
+
+
+def of_values(values: Iterable[tuple[int, Any]], partition: int, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
     pickled = ((statistic, pickle.dumps(value)) for statistic, value in values)
     chunks = ((number, data[at : at + _CHUNK]) for number, data in pickled for at in range(0, len(data) + 1, _CHUNK))
-    rows = ((number, f"{partition:08x}{at:08x}", chunk, None) for at, (number, chunk) in enumerate(chunks))
+    rows = ((number, f"{partition:08x}{at:08x}", chunk) for at, (number, chunk) in enumerate(chunks))
     while batch := list(itertools.islice(rows, _BATCH_CHUNKS)):
-        yield pa.record_batch(list(zip(*batch, strict=True)), schema=SCHEMA)
+        yield from _filled(dict(zip(KEYS.names, zip(*batch, strict=True), strict=True)), schema).to_batches()
 
 
 def values_in(rows: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, Iterator[bytes]]]:

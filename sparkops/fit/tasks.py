@@ -52,13 +52,17 @@ class Tasks:
     """For each statistic, the columns that it reads."""
     packing: Packing
 
+    @property
+    def schema(self) -> pa.Schema:
+        return rows.schema_with(max(statistic.measures for statistic in self.statistics))
+
     def summarize(self, batches: Batches) -> Iterator[pa.RecordBatch]:
         """Reduce one partition of the data to partial states. Counts leave whenever they fill the memory allowed."""
         states, counts, held = dict[int, Any](), dict[int, list[pa.Table]](), 0
 
         def sent_counts() -> Iterator[pa.RecordBatch]:
             for number in list(counts):
-                yield from rows.of_counts(number, added_up(counts.pop(number)))
+                yield from rows.of_counts(number, added_up(counts.pop(number)), self.schema)
 
         for columns in gathered((self.packing.unpack(batch.columns) for batch in batches), _BATCH_ROWS):
             elements = list(map(Elements, columns))
@@ -73,22 +77,22 @@ class Tasks:
                 yield from sent_counts()
                 held = 0
         yield from sent_counts()
-        yield from rows.of_values(states.items(), _partition())
+        yield from rows.of_values(states.items(), _partition(), self.schema)
 
     def merge_counts(self, batches: Batches) -> Iterator[pa.RecordBatch]:
         """Merge this partition's share of the totals, so that only its most frequent keys go on."""
         share = min(_MOST_HELD_BYTES // len(self.statistics), _MOST_HELD_BYTES_EACH)
         mergers = {number: _Merger(each, share) for number, each in enumerate(self.statistics) if each.is_counted}
         for columns in gathered((batch.columns for batch in batches), _BATCH_ROWS):
-            batch = pa.record_batch(columns, schema=rows.SCHEMA)
+            batch = pa.record_batch(columns, schema=self.schema)
             yield batch.filter(pc.is_valid(batch["chunk"]))
-            totals = pa.table({name: batch[name] for name in ("key", "count")})
             for number, merger in mergers.items():
-                own = totals.filter(pc.equal(batch["statistic"], number))
+                names = ["key", "count", *rows.measure_names(merger.statistic.measures)]
+                own = pa.table({name: batch[name] for name in names}).filter(pc.equal(batch["statistic"], number))
                 if len(own):
                     merger.add(own, own.nbytes)
         yield from rows.of_values(
-            ((n, merger.merged()) for n, merger in mergers.items() if merger.states), _partition()
+            ((n, merger.merged()) for n, merger in mergers.items() if merger.states), _partition(), self.schema
         )
 
     def finish(self, batches: Batches) -> Iterator[pa.RecordBatch]:
@@ -99,4 +103,6 @@ class Tasks:
             return self.statistics[number].result(merger.merged())
 
         chunks = (row for b in batches for row in zip(b["statistic"].to_pylist(), b["chunk"].to_pylist(), strict=True))
-        return rows.of_values(((number, result(number, own)) for number, own in rows.values_in(chunks)), _partition())
+        return rows.of_values(
+            ((number, result(number, own)) for number, own in rows.values_in(chunks)), _partition(), self.schema
+        )

@@ -33,16 +33,14 @@ def with_casts(stages: Sequence[Stage], schema: Schema) -> tuple[list[Stage], li
     """CSV has only text, and one stray word makes a JSON field text."""
     written, result, parsed = set[str](), list[Stage](), list[Parsed]()
     for stage in stages:
-        columns = stage._columns() if isinstance(stage, PerColumn) else []
-        own = [
-            (a, b) for a, b in columns if stage._needs_numbers() and a.lower() not in written and _is_text(schema, a)
-        ]
+        columns = stage._columns() if isinstance(stage, PerColumn) and stage._needs_numbers() else []
+        own = [(a, b) for a, b in columns if a.lower() not in written and _is_text(schema, a)]
         if own:
             result.append(ml.Cast(inputCols=[a for a, _ in own], outputCols=[b for _, b in own], to="float64"))
             stage = stage.copy().setParams(inputCol=None, inputCols=[b if (a, b) in own else a for a, b in columns])
             parsed += (Parsed(stage._label, a, b) for a, b in own)
         result.append(stage)
-        written |= {output.lower() for _, output in columns}
+        written |= {name.lower() for name in stage._output_names()}
     return result, parsed
 
 

@@ -20,6 +20,7 @@ from sparkops.job.writing import Output, open_output
 from sparkops.ml import ExportedModel, FeaturePipeline, FeaturePipelineModel, export
 from sparkops.ml.fitting import Fitting
 from sparkops.ml.stage import Stage
+from sparkops.ops.errors import listing
 from sparkops.plan.model_file import check_destination, read_model
 from sparkops.plan.storage import Folder, scheme_of
 from sparkops.tensorboard import ScalarLogger
@@ -96,11 +97,15 @@ def _process(
     if fits := any(isinstance(stage, Fitting) for stage in stages):
         progress("Fitting")
     model = ExportedModel(path=config.load_model) if config.load_model else FeaturePipeline(stages=stages).fit(training)
-    result = model.transform(frame)
+    out_of_fold = [stage for stage in stages if isinstance(stage, Fitting) and stage._preparation()]
+    result = model.transformTraining(frame) if isinstance(model, FeaturePipelineModel) else model.transform(frame)
     if logger and config.logging:
         result = logger.watch(result, config.logging.watch, config.logging.aggregates)
     if fits and isinstance(model, FeaturePipelineModel):
         lines += [str(model.summary()), ""]
+
+    if names := [output for stage in out_of_fold for _, output in stage._columns()]:
+        lines.append(f"The values of {listing(names, 3)} are out of fold, for training. The saved model uses all rows.")
 
     progress(f"Writing {config.output}")
     rows = _Counts(result, {"rows": F.count(F.lit(1))})

@@ -8,13 +8,14 @@ import pyarrow as pa
 from sparkops import ops
 from sparkops.fit.base import Statistic
 from sparkops.fit.counts import MostFrequent
-from sparkops.ml.fitting import Fitted, Fitting
+from sparkops.ml.fitting import Fitting
+from sparkops.ml.labels import Labelled
 from sparkops.ml.params import Param, accessors, choice
 from sparkops.ml.stage import Combining, EachColumn, Stage
 from sparkops.ops import assemble, limits, one_hot
-from sparkops.ops.errors import checked_int
-from sparkops.ops.types import Spec, element
-from sparkops.ops.vocabulary import USE_HASHING, check_label_count
+from sparkops.ops.errors import checked_bool, checked_int, subject
+from sparkops.ops.types import Spec, label_type
+from sparkops.ops.vocabulary import USE_HASHING, check_label_count, checked_oov_buckets
 
 
 def _check_label_counts(name: str, by_column: Any) -> None:
@@ -31,7 +32,7 @@ class _Indexing(Stage):
         return ops.Vocabulary(labels, self._get("numOovBuckets"))
 
 
-class VocabularyModel(_Indexing, Fitted):
+class VocabularyModel(_Indexing, Labelled):
     """Gives 0 for null, 1 to `numOovBuckets` for unseen values, and the next ids to the labels in order."""
 
     labelsArray: Param[Sequence[Sequence[str | int]] | None] = Param(
@@ -41,6 +42,9 @@ class VocabularyModel(_Indexing, Fitted):
 
     def _ops(self) -> list[ops.Op]:
         return [self._vocabulary(labels) for labels in self._per_column("labelsArray")]
+
+    def _first_id(self) -> int:
+        return 1 + checked_oov_buckets(self.getNumOovBuckets())
 
 
 class Vocabulary(_Indexing, Fitting):
@@ -55,13 +59,24 @@ class Vocabulary(_Indexing, Fitting):
     getMaxSize, setMaxSize = accessors(maxSize)
     minCount: Param[int] = Param("how often a value must occur to be a label", 1)
     getMinCount, setMinCount = accessors(minCount)
+    shared: Param[bool] = Param("whether all the columns get one set of ids", False)
+    getShared, setShared = accessors(shared)
     _model_class = VocabularyModel
 
-    def _statistic(self, source: Spec) -> Statistic[Any]:
+    def _statistic_columns(self, column: str) -> list[str]:
+        return [each for each, _ in self._columns()] if checked_bool("shared", self.getShared()) else [column]
+
+    def _statistic(self, source: Spec, *others: Spec) -> Statistic[Any]:
         most = checked_int("maxSize", self._get("maxSize"), 1, limits.VOCABULARY, USE_HASHING)
-        least_count, leaf = checked_int("minCount", self._get("minCount"), 1, 2**63 - 1), element(source.type)
-        as_text = not pa.types.is_integer(leaf)
-        return MostFrequent(pa.string() if as_text else leaf, most, least_count, as_text)
+        least_count = checked_int("minCount", self._get("minCount"), 1, 2**63 - 1)
+        of_integers = [pa.types.is_integer(label_type(each.type)) for each in (source, *others)]
+        if any(of_integers) != all(of_integers):
+            column = self._columns()[of_integers.index(True)][0]
+            raise ValueError(
+                f"{subject(self._label, [column])} holds integers, and shares its ids with a column that does not. "
+                "Cast it to string first."
+            )
+        return MostFrequent(pa.int64() if of_integers[0] else pa.string(), most, least_count, not of_integers[0])
 
     def _stand_in(self, source: Spec) -> ops.Op:
         return self._vocabulary([])
@@ -146,6 +161,8 @@ class Assemble(Combining):
         'for a null part: "null" for a null Vector, "nan" or "zero" in its place, or "error"', assemble.FOR_NULL, "null"
     )
     getHandleNull, setHandleNull = accessors(handleNull)
+    categorical: Param[bool] = Param("whether ids are marked nominal, so that trees split them as categories", False)
+    getCategorical, setCategorical = accessors(categorical)
 
     def _op(self) -> ops.Op:
-        return ops.Assemble(self._get("handleNull"))
+        return ops.Assemble(self.getHandleNull(), categorical=self.getCategorical())

@@ -1,4 +1,4 @@
-"""Bucketize, Cast, AnyReduce, ChooseMaximum and Stack."""
+"""Bucketize, Cast, AnyReduce, ChooseMaximum, Stack and Pad."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,6 +10,7 @@ from sparkops.ml.params import Names, Param, accessors, choice
 from sparkops.ml.stage import Combining, EachColumn, PerColumn, RowWise, Stage, in_place_last
 from sparkops.ops import bucketize, cast
 from sparkops.ops.choose_maximum import CRITERIA
+from sparkops.ops.pad import ENDS
 from sparkops.plan.binding import Step
 
 
@@ -153,3 +154,24 @@ class Stack(Combining):
 
     def _op(self) -> ops.Op:
         return ops.Stack()
+
+
+class Pad(EachColumn):
+    """Cut or fill each array to one length. A null cell is all `value`.
+
+    >>> df = spark.sql("select array(7, 8) as history")
+    >>> Pad(inputCol="history", outputCol="history", length=4, padding="pre").transform(df).first().history
+    [0, 0, 7, 8]
+    """
+
+    length: Param[int | None] = Param("the length of every result")
+    getLength, setLength = accessors(length)
+    value: Param[float | str] = Param("what a short array is filled with", 0)
+    getValue, setValue = accessors(value)
+    padding: Param[str] = choice('where it is filled: "post" at the end, or "pre" at the start', ENDS, "post")
+    getPadding, setPadding = accessors(padding)
+    truncating: Param[str] = choice('where it is cut: "post" at the end, or "pre" at the start', ENDS, "post")
+    getTruncating, setTruncating = accessors(truncating)
+
+    def _op(self) -> ops.Op:
+        return ops.Pad(self._need("length"), self.getValue(), self.getPadding(), self.getTruncating())

@@ -16,7 +16,7 @@ from sparkops.ml.stage import PerColumn, RowWise
 from sparkops.ops import Op
 from sparkops.ops.errors import ColumnError, subject
 from sparkops.ops.types import Spec
-from sparkops.plan.binding import Plan, Step
+from sparkops.plan.binding import Node, Plan, Step
 from sparkops.plan.model_file import field_from_json, field_to_json
 from sparkops.plan.schema import Field
 
@@ -26,7 +26,7 @@ class Fitted(PerColumn, RowWise, Model):
 
     _trained_on = tuple[Field, ...]()
 
-    def _ops(self) -> list[Op]:
+    def _ops(self) -> Sequence[Op | Sequence[Op]]:
         raise NotImplementedError
 
     def _make_steps(self) -> list[Step]:
@@ -47,12 +47,20 @@ class Fitting(PerColumn, Estimator[Any]):
 
     _model_class: ClassVar[type[Fitted]]
 
-    def _stand_in(self, source: Spec) -> Op:
+    def _stand_in(self, source: Spec) -> Op | Sequence[Op]:
         """An op with the fitted one's types, so that the whole plan is checked before any scan."""
         raise NotImplementedError
 
-    def _statistic(self, source: Spec) -> Statistic[Any] | None:
-        """What it needs to know about a column. Raises for a bad Param."""
+    def _preparation(self) -> list[Step]:
+        """Steps that make a scratch column for its statistics."""
+        return []
+
+    def _statistic_columns(self, column: str) -> list[str]:
+        """What the statistic for an input column reads."""
+        return [column]
+
+    def _statistic(self, source: Spec, *others: Spec) -> Statistic[Any] | None:
+        """What it needs to know about those columns. Raises for a bad Param."""
         raise NotImplementedError
 
     def _of_input(self, statistic: Statistic[Any], source: Spec) -> Statistic[Any] | None:
@@ -71,6 +79,7 @@ class Fitting(PerColumn, Estimator[Any]):
         with self._named_errors():
             self._statistic(any_column := Spec(pa.float64()))
             self._steps_of([self._stand_in(any_column)] * len(self._columns()))
+            self._statistic_columns(self._columns()[0][0])
 
     def _fit(self, dataset: DataFrame) -> Any:
         return fit_together(dataset, [self]).stages[0]
@@ -88,7 +97,7 @@ class Fitting(PerColumn, Estimator[Any]):
             except ColumnError as error:
                 raise error.about(self._label, [column]) from None
         model = self._model_class()
-        model.setParams(**{key.name: self._get(key.name) for key in self.params if model.hasParam(key.name)})
+        model.setParams(**{key.name: self._get(key.name) for key in self._paramMap if model.hasParam(key.name)})
         model.setParams(**{name: [entry[name] for entry in learnt] for name in learnt[0]})
         model._trained_on = tuple(trained_on)
         return model._resetUid(self.uid)  # As in Spark ML, so that a grid's Params reach the model.
@@ -103,6 +112,7 @@ class _Ready(NamedTuple):
     at: int
     estimator: Fitting
     slots: list[int]
+    """Of its input columns."""
     requests: list[Request | None]
 
 
@@ -114,22 +124,25 @@ def fit_together(frame: DataFrame, given: Sequence[RowWise | Fitting]) -> Fitted
         plan, ready = _draft(frame, stages)
         if not ready:
             return FittedRun([stage for stage in stages if isinstance(stage, RowWise)], scans)
-        requests = {
-            (each.at, slot): request
-            for each in ready
-            for slot, request in zip(each.slots, each.requests, strict=True)
-            if request
-        }
-        any_rows = [Request(slots, HasRows()) for slots, _ in requests.values()][:1]
+        requests = {(each.at, *request.slots): request for each in ready for request in each.requests if request}
+        any_rows = [Request(slots[:1], HasRows()) for slots, _ in requests.values()][:1]
         collected = collect(frame, plan, [*requests.values(), *any_rows])
         if any_rows and not collected.results[-1]:
             raise ValueError(f"{ready[0].estimator._label}: the DataFrame has no rows to fit on. Check its filters.")
         results = dict(zip(requests, collected.results, strict=False))
         scans += collected.scans
-        for at, estimator, slots, _ in ready:
+        for at, estimator, slots, own in ready:
             trained_on = plan.only_for(set(slots) & set(plan.inputs.values())).input_fields()
             sources = [plan.specs[slot] for slot in slots]
-            stages[at] = estimator._model([results.get((at, slot)) for slot in slots], sources, trained_on)
+            found = [request and results[at, *request.slots] for request in own]
+            stages[at] = estimator._model(found, sources, trained_on)
+
+
+def transform_training(stages: Sequence[RowWise], frame: DataFrame) -> DataFrame:
+    plan = dataframe.bind(frame, [step for stage in stages for step in stage._training_steps()])
+    scratch = [name for stage in stages if (name := stage._scratch_name()) in plan.outputs]
+    result = dataframe.transform(frame, plan)
+    return result.drop(*scratch) if scratch else result
 
 
 def _outputs_of(stages: Sequence[RowWise | Fitting]) -> list[str]:
@@ -142,29 +155,35 @@ def _draft(frame: DataFrame, stages: Sequence[RowWise | Fitting]) -> tuple[Plan,
     plan, ready, unknown = dataframe.bind(frame, later_outputs=_outputs_of(stages)), [], set[int]()
     origins: dict[int, tuple[Fitting, int]] = {}
 
-    def request(estimator: Fitting, slot: int) -> Request | None:
-        statistic = estimator._statistic(plan.specs[slot])
-        if statistic and slot in origins:
-            maker, slot = origins[slot]
-            statistic = maker._of_input(statistic, plan.specs[slot])
-        return Request([slot], statistic) if statistic and slot not in unknown else None
+    def add(step: Step, is_known: bool = True) -> Node:
+        plan.add(step)
+        if not (is_known and unknown.isdisjoint(plan.nodes[-1].args)):
+            unknown.add(plan.nodes[-1].slot)
+        return plan.nodes[-1]
+
+    def request(estimator: Fitting, slots: list[int]) -> Request | None:
+        statistic = estimator._statistic(*(plan.specs[slot] for slot in slots))
+        if statistic and len(slots) == 1 and slots[0] in origins:
+            maker, slot = origins[slots[0]]
+            statistic, slots = maker._of_input(statistic, plan.specs[slot]), [slot]
+        return Request(slots, statistic) if statistic and unknown.isdisjoint(slots) else None
 
     for at, stage in enumerate(stages):
-        is_ready = False
-        if isinstance(stage, Fitting):
-            slots = [plan.slot_of(column, stage._label) for column, _ in stage._columns()]
-            steps = stage._steps_of([stage._stand_in(plan.specs[slot]) for slot in slots])
-            requests = [request(stage, slot) for slot in slots]
-            if is_ready := all(own or slot not in unknown for slot, own in zip(slots, requests, strict=True)):
-                ready.append(_Ready(at, stage, slots, requests))
-        else:
-            steps = stage._steps()
-        for step in steps:
-            plan.add(step)
-            node = plan.nodes[-1]
-            if isinstance(stage, Fitting) or not unknown.isdisjoint(node.args):
-                unknown.add(node.slot)
+        if not isinstance(stage, Fitting):
+            for step in stage._training_steps():
+                add(step)
+            continue
+        for step in stage._preparation():
+            add(step)
+        columns = [column for column, _ in stage._columns()]
+        slots = [plan.slot_of(column, stage._label) for column in columns]
+        read = [[plan.slot_of(name, stage._label) for name in stage._statistic_columns(each)] for each in columns]
+        requests = [request(stage, own) for own in read]
+        if is_ready := all(asked or unknown.isdisjoint(own) for own, asked in zip(read, requests, strict=True)):
+            ready.append(_Ready(at, stage, slots, requests))
+        for step in stage._steps_of([stage._stand_in(plan.specs[slot]) for slot in slots]):
+            node = add(step, is_known=False)
             if is_ready:
-                origins[node.slot] = ready[-1].estimator, node.args[0]
+                origins[node.slot] = stage, node.args[0]
     phases_of(plan, dataframe.backends_of(frame.sparkSession))  # Raises now for an engine that a step lacks.
     return plan, ready

@@ -12,6 +12,7 @@ import pyarrow as pa
 from sparkops import ops
 from sparkops.fit.base import OfNumbers, Statistic
 from sparkops.fit.counts import MostFrequent
+from sparkops.fit.element_moments import ByPosition, ElementMoments
 from sparkops.fit.mean_filled import MeanFilled
 from sparkops.fit.moments import Moments, MomentsOf
 from sparkops.fit.quantiles import Boundaries, Median, Quantiles
@@ -20,7 +21,8 @@ from sparkops.ml.fitting import Fitted, Fitting
 from sparkops.ml.params import Param, accessors, choice
 from sparkops.ml.stage import Stage
 from sparkops.ops import limits
-from sparkops.ops.errors import ColumnError, checked_int, one_of, shown, subject
+from sparkops.ops.arrays.vectors import require_densifiable
+from sparkops.ops.errors import ColumnError, checked_bool, checked_int, one_of, shown, subject
 from sparkops.ops.impute import checked_fill
 from sparkops.ops.types import Spec, element, is_number
 
@@ -79,7 +81,7 @@ class Discretize(Bucketing, Fitting):
     getRelativeError, setRelativeError = accessors(relativeError)
     _model_class = DiscretizeModel
 
-    def _statistic(self, source: Spec) -> Statistic[Any]:
+    def _statistic(self, source: Spec, *others: Spec) -> Statistic[Any]:
         buckets, error = (
             checked_int("numBuckets", self._get("numBuckets"), 2, limits.BOUNDARIES + 1),
             self._get("relativeError"),
@@ -155,7 +157,7 @@ class Impute(_Imputing, Fitting):
     getFillValue, setFillValue = accessors(fillValue)
     _model_class = ImputeModel
 
-    def _statistic(self, source: Spec) -> Statistic[Any] | None:
+    def _statistic(self, source: Spec, *others: Spec) -> Statistic[Any] | None:
         if self._strategy() == "constant":
             return None
         if self._get("fillValue") is not None:
@@ -193,17 +195,18 @@ class Impute(_Imputing, Fitting):
 class ScaleModel(Fitted):
     """Shifts and divides by fitted values."""
 
-    centers: Param[Sequence[float] | None] = Param("what is subtracted, for each input column")
+    centers: Param[Sequence[Any] | None] = Param("for each column, what is subtracted, or a list of that by position")
     getCenters, setCenters = accessors(centers)
-    spreads: Param[Sequence[float] | None] = Param("what the difference is divided by, for each input column")
+    spreads: Param[Sequence[Any] | None] = Param("what the difference is divided by, laid out as centers")
     getSpreads, setSpreads = accessors(spreads)
 
     def _ops(self) -> list[ops.Op]:
-        return [ops.Scale(*pair) for pair in zip(self._per_column("centers"), self._per_column("spreads"), strict=True)]
+        learnt = zip(self._per_column("centers"), self._per_column("spreads"), strict=True)
+        return [(ops.ScaleElements if isinstance(pair[0], list) else ops.Scale)(*pair) for pair in learnt]
 
 
 class Scale(Fitting):
-    """Fit one shift and one divisor for each column, over all its elements.
+    """Fit one shift and one divisor for each column, over all its elements, or for each of its positions.
 
     >>> df = spark.range(3)
     >>> [row.z for row in Scale(inputCol="id", outputCol="z").fit(df).transform(df).collect()]
@@ -212,19 +215,33 @@ class Scale(Fitting):
 
     strategy: Param[str] = choice('"standard" (mean and sample deviation), "minmax" or "maxabs"', _SCALINGS, "standard")
     getStrategy, setStrategy = accessors(strategy)
+    perElement: Param[bool] = Param("whether each position of a Vector or of equally long arrays gets its own", False)
+    getPerElement, setPerElement = accessors(perElement)
     _model_class = ScaleModel
 
-    def _statistic(self, source: Spec) -> Statistic[Any]:
+    def _statistic(self, source: Spec, *others: Spec) -> Statistic[Any]:
         one_of("strategy", self._get("strategy"), _SCALINGS)
-        return MomentsOf()
+        return ElementMoments() if checked_bool("perElement", self.getPerElement()) else MomentsOf()
 
     def _needs_numbers(self) -> bool:
         return True
 
     def _stand_in(self, source: Spec) -> ops.Op:
-        return ops.Scale(0, 1)
+        return ops.ScaleElements([], []) if self.getPerElement() else ops.Scale(0, 1)
 
-    def _learn(self, result: Moments, source: Spec, column: str) -> dict[str, Any]:
+    def _learn(self, result: Moments | ByPosition, source: Spec, column: str) -> dict[str, Any]:
+        if isinstance(result, Moments):
+            center, spread = self._center_and_spread(result, source)
+            return {"centers": center, "spreads": spread}
+        if result.lengths[1:]:
+            raise ColumnError("holds cells of {} and of {} elements. Pad it first.".format(*result.lengths))
+        require_densifiable(result.lengths[0])
+        assert result.columns is not None
+        moments = (Moments(int(count), *rest) for count, *rest in result.columns.T.tolist())
+        learnt = [self._center_and_spread(each, source) if each.count else (0.0, 1.0) for each in moments]
+        return {"centers": [center for center, _ in learnt], "spreads": [spread for _, spread in learnt]}
+
+    def _center_and_spread(self, result: Moments, source: Spec) -> tuple[float, float]:
         result = _without_rounding_noise(result, source)
         center, spread = {
             "standard": (result.mean, math.sqrt(result.variance)),
@@ -232,7 +249,8 @@ class Scale(Fitting):
             "maxabs": (0.0, max(-result.min, result.max)),
         }[self._get("strategy").lower()]
         _require_finite(center, spread)
-        return {"centers": center, "spreads": spread or 1.0}
+        return center, spread or 1.0
 
     def _neutral(self) -> tuple[dict[str, Any], str]:
-        return {"centers": 0.0, "spreads": 1.0}, "it is neither shifted nor scaled"
+        neutral: Any = ([], []) if self.getPerElement() else (0.0, 1.0)
+        return {"centers": neutral[0], "spreads": neutral[1]}, "it is neither shifted nor scaled"

@@ -100,7 +100,12 @@ class _Writer(MLWriter):
             "uid": stage.uid,
             "paramMap": stage._saved_params(),
             "defaultParamMap": {},
-            "sparkops": {"version": FORMAT_VERSION, "stages": len(stages), "state": stage._saved_state()},
+            # The versions differ only in where stages lie, so the first release can still read a single one.
+            "sparkops": {
+                "version": FORMAT_VERSION if stages else 1,
+                "stages": len(stages),
+                "state": stage._saved_state(),
+            },
         }
         text = json.dumps(metadata, default=_to_json)
         if self.shouldOverwrite:

@@ -10,7 +10,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from sparkops.engine import dataframe
 from sparkops.engine.schemas import is_case_sensitive
-from sparkops.ml.fitting import Fitting, fit_together
+from sparkops.ml.fitting import Fitting, fit_together, transform_training
 from sparkops.ml.persistence import Saved
 from sparkops.ml.reports import Summary, explanation, summarize
 from sparkops.ml.stage import RowWise, Stage, overrides
@@ -23,6 +23,12 @@ def _is_planned(stage: Any) -> bool:
     if isinstance(stage, RowWise):
         return not overrides(stage, "transform", "_transform")
     return isinstance(stage, Fitting) and not overrides(stage, "fit", "_fit", "_model_class")
+
+
+def _apply_to_training(run: Any, frame: DataFrame) -> DataFrame:
+    if isinstance(run, list):
+        return transform_training(run, frame)
+    return getattr(run, "transformTraining", run.transform)(frame)
 
 
 def _stage_params(stages: Sequence[Any]) -> dict[str, Any]:
@@ -62,6 +68,12 @@ class FeaturePipelineModel(Saved, PipelineModel):
     def _transform(self, dataset: DataFrame) -> DataFrame:
         for run in _runs(self.stages):
             dataset = _apply(run, dataset)
+        return dataset
+
+    def transformTraining(self, dataset: DataFrame) -> DataFrame:
+        """As `transform`, for the rows that it was fitted on: a TargetEncode gives its out-of-fold values."""
+        for run in _runs(self.stages):
+            dataset = _apply_to_training(run, dataset)
         return dataset
 
     def copy(self, extra: Any = None) -> Self:
@@ -158,7 +170,7 @@ class FeaturePipeline(Saved, Pipeline):
         scans, frame, pending = 0, dataset, None
         given: dict[int, DataFrame] = {}
         for run in _runs(self.getStages()):
-            frame = frame if pending is None else _apply(pending, frame)
+            frame = frame if pending is None else _apply_to_training(pending, frame)
             given[len(model.stages)] = frame
             if isinstance(run, list):
                 pending, own_scans = fit_together(frame, run)

@@ -103,6 +103,10 @@ class Stage(Params, Saved):
         except ValueError as error:
             raise type(error)(f"{self._label}: {error}") from None
 
+    def _output_names(self) -> list[str]:
+        names = [self._get(name) for name in ("outputCol", "outputCols") if self.hasParam(name)]
+        return [name for given in names for name in ([given] if isinstance(given, str) else given or ())]
+
     def _needs_numbers(self) -> bool:
         """Whether it reads numbers alone, so that a job casts a text column for it."""
         return False
@@ -122,6 +126,10 @@ class Stage(Params, Saved):
 class HasEngine(Stage):
     engine: Param[str] = choice(f"how it runs: {listing(ENGINES)}", ENGINES, "auto")
     getEngine, setEngine = accessors(engine)
+
+    def _scratch_name(self) -> str:
+        """For a column that only the stage's own steps read."""
+        return f"__sparkops_{self.uid}"
 
     def _step(self, op: Op, inputs: Names, output: str) -> Step:
         return Step(
@@ -164,8 +172,13 @@ class PerColumn(HasEngine):
             raise ValueError(f"{name} must be a list with one entry for each input column, of which there are {count}.")
         return values
 
-    def _steps_of(self, ops: Sequence[Op]) -> list[Step]:
-        return in_place_last([self._step(op, [a], b) for op, (a, b) in zip(ops, self._columns(), strict=True)])
+    def _steps_of(self, ops: Sequence[Op | Sequence[Op]]) -> list[Step]:
+        """For each column, an op, or several that follow one another in its output."""
+        steps = []
+        for own, (column, output) in zip(ops, self._columns(), strict=True):
+            first, *later = [own] if isinstance(own, Op) else own
+            steps += [self._step(first, [column], output), *(self._step(op, [output], output) for op in later)]
+        return in_place_last(steps)
 
 
 def in_place_last(steps: list[Step]) -> list[Step]:
@@ -182,6 +195,10 @@ class RowWise(HasEngine, Transformer):
     def _steps(self) -> list[Step]:
         with self._named_errors():
             return self._make_steps()
+
+    def _training_steps(self) -> list[Step]:
+        """For the rows that it was fitted on."""
+        return self._steps()
 
     def _check(self) -> None:
         self._steps()

@@ -14,7 +14,7 @@ from sparkops.ops.arrays.cells import dense_vector, sparse_vector
 from sparkops.ops.arrays.nested import Axis, check_expansion, merged, unpack
 from sparkops.ops.arrays.vectors import TOO_LONG, Vectors
 from sparkops.ops.base import Op, RowFunction
-from sparkops.ops.errors import ColumnError, one_of
+from sparkops.ops.errors import ColumnError, checked_bool, one_of
 from sparkops.ops.types import VECTOR, Spec, is_vector, rank, require_numbers
 
 FOR_NULL = ("null", "nan", "zero", "error")
@@ -38,9 +38,13 @@ class Assemble(Op):
     handle_null: str = "null"
     sizes: Sequence[int | None] = ()
     """Of each part that is a Vector of known size, to fill a null one."""
+    categorical: bool = False
+    """Whether ids are marked nominal."""
+    added_params = ("handle_null", "sizes", "categorical")
 
     def __post_init__(self) -> None:
         self._store(handle_null=one_of("handleNull", self.handle_null, FOR_NULL), sizes=tuple(self.sizes))
+        self._store(categorical=checked_bool("categorical", self.categorical))
 
     def resolve(self, *sources: Spec) -> Op:
         return replace(self, sizes=[source.size for source in sources]) if self.handle_null in FILLS else self
@@ -51,7 +55,18 @@ class Assemble(Op):
         sizes = [source.size if rank(source.type) else 1 for source in sources]
         known = sum(size or 0 for size in sizes)
         _check_size(known)
-        return Spec(VECTOR, size=None if None in sizes else known)
+        if not self.categorical:
+            return Spec(VECTOR, size=None if None in sizes else known)
+        nominal, start = list[tuple[int, int]](), 0
+        for source, size in zip(sources, sizes, strict=True):
+            if size is None:
+                raise ColumnError(
+                    "does not say how long it is, which categorical needs. Pad it, or use VectorSizeHint."
+                )
+            own = [(at, source.ids) for at in range(size)] if source.ids else source.nominal
+            nominal += [(start + at, ids) for at, ids in own]
+            start += size
+        return Spec(VECTOR, known, nominal=tuple(nominal))
 
     def apply(self, *columns: pa.Array) -> pa.Array:
         sparse = any(is_vector(column.type) for column in columns)

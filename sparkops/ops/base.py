@@ -11,7 +11,7 @@ import pyarrow as pa
 from sparkops.ops.arrays.cells import for_each
 from sparkops.ops.arrays.nested import pack, unpack
 from sparkops.ops.arrays.vectors import dense, require_densifiable
-from sparkops.ops.types import Spec, element, nest, rank
+from sparkops.ops.types import Spec, element, is_vector, nest, rank
 
 RowFunction = Callable[..., Any]
 
@@ -23,6 +23,9 @@ class Op(ABC):
     by_name: ClassVar[dict[str, type["Op"]]] = {}
     converts: ClassVar[bool] = False
     """Whether it is there to change a column's type, and so takes other types than training saw."""
+    takes_timestamps: ClassVar[bool] = False
+    added_params: ClassVar[tuple[str, ...]] = ()
+    """Those that the first release lacks. A model file leaves them out at their defaults, so that it can read that."""
 
     def __init_subclass__(cls, *, abstract: bool = False) -> None:
         if not abstract:
@@ -31,7 +34,8 @@ class Op(ABC):
 
     @property
     def params(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+        fields = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))  # type: ignore[arg-type]
+        return {f.name: value for f, value in fields if f.name not in self.added_params or value != f.default}
 
     def _store(self, **checked: Any) -> None:
         """Store parameters in their checked form, from `__post_init__`."""
@@ -51,6 +55,10 @@ class Op(ABC):
     def first_label_id(self) -> int | None:
         """For an op that gives ids to known labels: the first of those. Lower ids are for null and unseen values."""
         return None
+
+    def about_input(self, position: int) -> str:
+        """A sentence to add when that input cannot be found or read."""
+        return ""
 
     def resolve(self, *sources: Spec) -> "Op":
         """The op with any parameter that it takes from its columns filled in."""
@@ -96,7 +104,8 @@ class ElementWise(Op, abstract=True):
     def output(self, *sources: Spec) -> Spec:
         (source,) = sources
         require_densifiable(source.size)
-        return Spec(nest(self.element_type(source.type), rank(source.type)), ids=self.ids)
+        result = nest(self.element_type(source.type), rank(source.type))
+        return Spec(result, kept_length(source) if rank(result) == 1 else None, self.ids)
 
     def apply(self, *columns: pa.Array) -> pa.Array:
         axes, values = unpack(dense(*columns))
@@ -105,3 +114,8 @@ class ElementWise(Op, abstract=True):
     def on_row(self, *sources: Spec) -> RowFunction | None:
         function = self.on_value(element(sources[0].type))
         return function and for_each(function, sources[0].type)
+
+
+def kept_length(source: Spec) -> int | None:
+    """The length of arrays that were padded, for an op that keeps it."""
+    return None if is_vector(source.type) else source.size

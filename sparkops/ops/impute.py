@@ -15,12 +15,35 @@ from sparkops.ops.errors import ColumnError, checked_bool, shown
 from sparkops.ops.types import element, is_number, require_numbers, to_ddl
 
 
-def checked_fill(given: Any) -> bool | int | float | str:
+def checked_fill(given: Any, param: str = "fillValue") -> bool | int | float | str:
     value = given.item() if isinstance(given, np.generic) else given
     value = str(value) if type(value) in (decimal.Decimal, datetime.date) else value
     if not isinstance(value, int | float | str) or value != value:
-        raise ValueError(f"fillValue must be a number, a boolean, a date or a string, not {shown(given)}.")
+        raise ValueError(f"{param} must be a number, a boolean, a date or a string, not {shown(given)}.")
     return value
+
+
+def as_scalar(value: Any, dtype: pa.DataType, param: str) -> pa.Scalar:
+    """The value as a `dtype`. Only a float may be rounded."""
+    if value is None:
+        return pa.scalar(None, dtype)
+    try:
+        if dtype == pa.date32():
+            return pa.scalar(datetime.date.fromisoformat(str(value)), dtype)
+        if pa.types.is_decimal(dtype):
+            return pa.scalar(decimal.Decimal(str(value)), dtype)
+        if not is_number(dtype):
+            return pa.scalar(value, dtype)
+        if not isinstance(value, bool | str):
+            if pa.types.is_integer(dtype) and value == int(value):
+                return pa.scalar(int(value), dtype)
+            if pa.types.is_floating(dtype):
+                rounded = pa.scalar(float(value), dtype)
+                if np.isinf(rounded.as_py()) == np.isinf(float(value)):
+                    return rounded
+    except (ArithmeticError, TypeError, ValueError):
+        pass
+    raise ColumnError(f"holds {to_ddl(dtype)}, which cannot be {shown(value)}. Cast it, or change {param}.")
 
 
 @dataclass(frozen=True)
@@ -47,27 +70,7 @@ class Impute(ElementWise):
         return result
 
     def fill(self, dtype: pa.DataType) -> pa.Scalar:
-        """The value as a `dtype`. Only a float may be rounded."""
-        value = self.value
-        if value is None:
-            return pa.scalar(None, dtype)
-        try:
-            if dtype == pa.date32():
-                return pa.scalar(datetime.date.fromisoformat(str(value)), dtype)
-            if pa.types.is_decimal(dtype):
-                return pa.scalar(decimal.Decimal(str(value)), dtype)
-            if not is_number(dtype):
-                return pa.scalar(value, dtype)
-            if not isinstance(value, bool | str):
-                if pa.types.is_integer(dtype) and value == int(value):
-                    return pa.scalar(int(value), dtype)
-                if pa.types.is_floating(dtype):
-                    rounded = pa.scalar(float(value), dtype)
-                    if np.isinf(rounded.as_py()) == np.isinf(float(value)):
-                        return rounded
-        except (ArithmeticError, TypeError, ValueError):
-            pass
-        raise ColumnError(f"holds {to_ddl(dtype)}, which cannot be {shown(value)}. Cast it, or change fillValue.")
+        return as_scalar(self.value, dtype, "fillValue")
 
     def on_values(self, values: pa.Array) -> pa.Array:
         dtype = self.element_type(values.type)

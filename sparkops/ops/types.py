@@ -29,7 +29,10 @@ SCALARS = {
     "string": pa.string(),
     "date": pa.date32(),
 }
-_NAMES = {dtype: name for name, dtype in SCALARS.items()}
+INSTANT, LOCAL_TIME = pa.timestamp("us", "UTC"), pa.timestamp("us")
+TIMESTAMPS = {"timestamp": INSTANT, "timestamp_ntz": LOCAL_TIME}
+"""Only for ops that say that they take them."""
+_NAMES = {dtype: name for name, dtype in (SCALARS | TIMESTAMPS).items()}
 SUPPORTED = "numbers, booleans, strings, dates, arrays of them and Vectors"
 # By how a type's name begins: an expression that brings a column `x` of it nearer to what ops take.
 _CONVERSIONS = {
@@ -45,6 +48,7 @@ _CONVERSIONS = {
     "vector|pyspark.mllib.linalg.vector": "pyspark.ml.functions.vector_to_array(x)",
     r"\w+\.": "F.unwrap_udt(x)",
 }
+_STAGE_EXAMPLES = {"date": "dayofweek(_)", **dict.fromkeys(TIMESTAMPS, "hour(_)")}
 
 
 @dataclass(frozen=True)
@@ -53,11 +57,13 @@ class Spec:
 
     type: pa.DataType
     size: int | None = None
-    """A Vector's size."""
+    """A Vector's size, or the length that every flat array has."""
     ids: int | None = None
     """For a column of ids, how many there are."""
     width: int | None = None
     """For `char(n)`, the length to which Spark pads the text."""
+    nominal: tuple[tuple[int, int], ...] = ()
+    """For each position of a Vector that trees should split as categories: the position, and its number of ids."""
 
 
 def is_vector(dtype: pa.DataType) -> bool:
@@ -91,6 +97,11 @@ def as_array(dtype: pa.DataType) -> pa.DataType:
     return nest(element(dtype), rank(dtype))
 
 
+def without_timestamps(dtype: pa.DataType) -> pa.DataType:
+    """The type with microseconds in their place."""
+    return nest(pa.int64(), rank(dtype)) if pa.types.is_timestamp(element(dtype)) else dtype
+
+
 def to_ddl(dtype: pa.DataType) -> str:
     if pa.types.is_list(dtype):
         return f"array<{to_ddl(dtype.value_type)}>"
@@ -102,7 +113,7 @@ def to_ddl(dtype: pa.DataType) -> str:
 _SYNONYMS = {"byte": "tinyint", "short": "smallint", "integer": "int", "long": "bigint", "real": "float"}
 
 
-def from_ddl(ddl: str) -> pa.DataType:
+def from_ddl(ddl: str, *, timestamps: bool = False) -> pa.DataType:
     text = "".join(ddl.lower().split())
     depth = (len(text) - len(re.sub("^(array<)+", "", text))) // len("array<")
     if depth > limits.NESTING:
@@ -116,6 +127,8 @@ def from_ddl(ddl: str) -> pa.DataType:
         name = "string" if re.fullmatch(r"(string|(var)?char\(\d+\))(collate\w+)?", name) else name
         if (name := _SYNONYMS.get(name, name)) in SCALARS:
             return nest(SCALARS[name], depth)
+        if timestamps and name in TIMESTAMPS:
+            return nest(TIMESTAMPS[name], depth)
     raise ColumnError(f"is {ddl[:200]}, but sparkops takes {SUPPORTED}. {_how_to_convert(name, depth)}")
 
 
@@ -123,7 +136,9 @@ def _how_to_convert(name: str, depth: int) -> str:
     for start, expression in _CONVERSIONS.items():
         if re.match(start, name):
             example = "F.transform(x, lambda x: " * depth + expression + ")" * depth
-            return f"Convert it first with an expression, such as {example} for a column x."
+            part = _STAGE_EXAMPLES.get(name)
+            stage = f' An Expression stage, as with expr="{part}", can be exported too.' if part else ""
+            return f"Convert it first with an expression, such as {example} for a column x.{stage}"
     return "Convert it to one of those first."
 
 
@@ -146,6 +161,11 @@ def require_numbers(dtype: pa.DataType, *, or_booleans: bool = False) -> None:
     leaf = element(dtype)
     allowed = is_number(leaf) or (or_booleans and leaf == pa.bool_())
     require(dtype, allowed, "numbers or booleans" if or_booleans else "numbers", way_to_numbers(dtype))
+
+
+def label_type(dtype: pa.DataType) -> pa.DataType:
+    """Integers stay integers, and any other label is its text."""
+    return element(dtype) if pa.types.is_integer(element(dtype)) else pa.string()
 
 
 def is_plain_label(dtype: pa.DataType) -> bool:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from sparkops.ops import Cast, Op
 from sparkops.ops.errors import ColumnError, listing, subject
 from sparkops.ops.fixed_width import FixedWidth
-from sparkops.ops.types import Spec, element, is_plain_label, is_vector, mistyped, rank, to_ddl
+from sparkops.ops.types import Spec, element, from_ddl, is_plain_label, is_vector, mistyped, rank, to_ddl
 from sparkops.plan.schema import Field, MissingColumn, Path, Schema
 
 ENGINES = ("auto", "jvm", "native", "arrow", "pandas")
@@ -90,8 +90,17 @@ class Plan:
     def sources(self, node: Node) -> list[Spec]:
         return [self.specs[slot] for slot in node.args]
 
-    def slot_of(self, name: str, stage: str) -> int:
+    def slot_of(self, name: str, stage: str, *, timestamps: bool = False) -> int:
         """The slot that holds the column after the steps so far."""
+        slot = self._slot_of(name, stage)
+        if not timestamps and pa.types.is_timestamp(element(self.specs[slot].type)):
+            try:
+                from_ddl(to_ddl(self.specs[slot].type))
+            except ColumnError as error:
+                raise error.about(stage, [name]) from None
+        return slot
+
+    def _slot_of(self, name: str, stage: str) -> int:
         try:
             if node := self._written.get(self.key(self._spelt(name))):
                 return node.slot
@@ -101,9 +110,9 @@ class Plan:
                 made = [Field(output) for output in self.outputs if output not in self.schema]
                 path, field = Schema([*self.schema.fields, *made]).find(name)
             if path not in self.inputs:
-                self.inputs[path] = self._new_slot(field.spec)
+                self.inputs[path] = self._new_slot(field.read_as(timestamps=True))
                 if self._trained_on:
-                    self._convert(path, name, stage, self._trained_on.find(name)[1].spec)
+                    self._convert(path, name, stage, self._trained_on.find(name)[1].read_as(timestamps=True))
         except ColumnError as error:
             raise error.about(stage, [name]) from None
         return self._converted.get(path, self.inputs[path])
@@ -116,6 +125,12 @@ class Plan:
                 self._add_conversion(path, FixedWidth(trained.width), name, stage, trained)
             self.specs[slot] = replace(trained, size=self.specs[slot].size or trained.size)
             return
+        if (
+            pa.types.is_timestamp(element(have))
+            and pa.types.is_timestamp(element(wanted))
+            and rank(have) == rank(wanted)
+        ):
+            return  # An op reads one with no zone in its own.
         if element(wanted) == pa.string():  # Ops that take text judge other types for themselves.
             if not is_plain_label(element(have)):
                 self._once_text.add(slot)
@@ -137,7 +152,7 @@ class Plan:
             )
 
     def add(self, step: Step) -> None:
-        args = tuple(self.slot_of(name, step.stage) for name in step.inputs)
+        args = tuple(self._input_of(step, position) for position in range(len(step.inputs)))
         self.check_output(step.output, step.inputs, step.stage)
         sources = [self.specs[slot] for slot in args]
         for name, slot, source in zip(step.inputs, args, sources, strict=True):
@@ -151,6 +166,12 @@ class Plan:
         node = Node(replace(step, op=op), args, self._new_slot(spec))
         self.nodes.append(node)
         self._written[self.key(step.output)] = node
+
+    def _input_of(self, step: Step, position: int) -> int:
+        try:
+            return self.slot_of(step.inputs[position], step.stage, timestamps=step.op.takes_timestamps)
+        except ValueError as error:
+            raise ValueError(f"{error}{step.op.about_input(position)}") from None
 
     def _new_slot(self, spec: Spec) -> int:
         self.specs.append(spec)

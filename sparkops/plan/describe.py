@@ -1,5 +1,6 @@
 """Plans and tables as text."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,6 +22,8 @@ def _spec(spec: Spec) -> str:
 
 
 def _param(value: Any) -> str:
+    if isinstance(value, tuple) and any(isinstance(each, tuple) for each in value):
+        return textwrap.shorten(str(value), 80)
     if isinstance(value, pa.Array | tuple):
         items = value[:4].to_pylist() if isinstance(value, pa.Array) else list(value[:4])
         return str(items) if len(value) <= 4 else f"{str(items)[:-1]}, ... {len(value)} in all]"

@@ -55,14 +55,18 @@ def check_destination(location: Location, overwrite: bool) -> None:
         raise FileExistsError(f'"{location}" holds files that are not an exported model. Choose another path.')
 
 
+def _needs_version_2(plan: Plan) -> bool:
+    """Version 1's reader would ignore these two. Whatever else it lacks, it refuses by name."""
+    return plan.case_sensitive or any(plan.specs[slot].width for slot in plan.inputs.values())
+
+
 def write_model(plan: Plan, location: Location, *, overwrite: bool) -> None:
     """Label files are named by their content and the manifest is swapped in last, so a failure harms nothing."""
     check_destination(location, overwrite)
     files: dict[str, bytes] = {}
     manifest = {
         "format": FORMAT,
-        "version": VERSION,
-        "case_sensitive": plan.case_sensitive,
+        **({"version": VERSION, "case_sensitive": plan.case_sensitive} if _needs_version_2(plan) else {"version": 1}),
         "inputs": [field_to_json(field) for field in plan.input_fields()],
         "steps": [_step_to_json(node.step, files) for node in plan.nodes],
     }
@@ -164,7 +168,7 @@ class _LabelReader:
         self.unpacked += _unpacked_size(data)
         _check_size(self.unpacked, limits.MODEL_LABEL_BYTES, "the labels")
         parquet = pq.ParquetFile(pa.BufferReader(data))
-        if parquet.metadata.num_rows > limits.VOCABULARY:
+        if parquet.metadata.num_rows > 2 * limits.VOCABULARY + 1:  # A Decode also has entries for unseen ids.
             raise ValueError(f"{name} holds more than the limit of {limits.VOCABULARY:,} labels.")
         return parquet.read(["label"])["label"]
 

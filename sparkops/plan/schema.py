@@ -21,7 +21,10 @@ class Field:
 
     @property
     def spec(self) -> Spec:
-        return Spec(from_ddl(self.ddl), self.size, self.ids, self.width)
+        return self.read_as(timestamps=False)
+
+    def read_as(self, *, timestamps: bool) -> Spec:
+        return Spec(from_ddl(self.ddl, timestamps=timestamps), self.size, self.ids, self.width)
 
 
 class MissingColumn(ColumnError):

@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sparkops.ops import Cast
-from sparkops.ops.arrays.buffers import doubles, first_where, missing, nulls, raw, wrap
+from sparkops.ops.arrays.buffers import doubles, first_where, missing, nulls, raw, truth, wrap
 from sparkops.ops.arrays.nested import Axis, open_axis
 from sparkops.ops.arrays.text import to_text
 from sparkops.ops.arrays.vectors import Vectors
 from sparkops.ops.errors import ColumnError, shown
 from sparkops.ops.fixed_width import FixedWidth
-from sparkops.ops.types import VECTOR, Spec, is_number, is_vector, mistyped, to_ddl
+from sparkops.ops.types import INSTANT, LOCAL_TIME, VECTOR, Spec, is_number, is_vector, mistyped, to_ddl
 
 
 def conform(values: pa.Array, spec: Spec, *, numbers_as_text: bool) -> pa.Array:
@@ -49,6 +50,8 @@ def _convert(values: pa.Array, wanted: pa.DataType, numbers_as_text: bool) -> pa
         return to_text(_without_nan(values))
     if is_number(wanted) and (is_number(have) or (have == pa.string() and pa.types.is_decimal(wanted))):
         return _number(values, wanted)
+    if pa.types.is_timestamp(wanted) and (have == pa.string() or pa.types.is_timestamp(have)):
+        return _timestamp(values, wanted)
     if wanted == pa.date32() and (have == pa.string() or pa.types.is_date(have) or pa.types.is_timestamp(have)):
         return _date(values)
     raise mistyped(f"is {to_ddl(have)}", wanted)
@@ -73,6 +76,24 @@ def _date(values: pa.Array) -> pa.Array:
     if pa.types.is_timestamp(values.type) and (values.type.tz or not dates.cast(values.type).equals(values)):
         raise mistyped("holds a time of day or a time zone", pa.date32())
     return dates
+
+
+def _timestamp(values: pa.Array, wanted: pa.DataType) -> pa.Array:
+    """From ISO text too. One with no zone keeps none, and the op reads it in its own."""
+    if values.type == pa.string():
+        has_zone = truth(pc.match_substring_regex(values, r":.*[Z+-]"))
+        try:
+            values = values.cast(pa.timestamp("us", "UTC" if has_zone.any() else None))
+        except pa.ArrowInvalid as error:
+            raise mistyped(
+                f"holds text that is not ISO times, all with a zone or all without ({error})", wanted
+            ) from None
+    if values.type.tz and not wanted.tz:
+        raise mistyped("holds a time zone", wanted)
+    micros = (
+        pc.floor_temporal(values.cast(pa.timestamp("ns")), unit="microsecond") if values.type.unit == "ns" else values
+    )
+    return micros.cast(INSTANT if values.type.tz else LOCAL_TIME)
 
 
 def _require_all_digits(values: pa.Array) -> None:

@@ -17,7 +17,7 @@ _LOADER = "sparkops.plan.mlflow_model"
 def _mlflow_type(dtype: pa.DataType, types: Any) -> Any:
     if pa.types.is_list(dtype):
         return types.Array(_mlflow_type(dtype.value_type, types))
-    if is_vector(dtype) or pa.types.is_decimal(dtype) or dtype == pa.date32():
+    if is_vector(dtype) or pa.types.is_decimal(dtype) or pa.types.is_temporal(dtype):
         return types.AnyType()
     kinds = {"long": pa.types.is_integer, "double": pa.types.is_floating, "boolean": pa.types.is_boolean}
     return types.DataType[next((name for name, test in kinds.items() if test(element(dtype))), "string")]

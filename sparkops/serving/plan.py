@@ -13,7 +13,7 @@ from sparkops.ops.arrays.buffers import single
 from sparkops.ops.arrays.vectors import Vectors
 from sparkops.ops.base import RowFunction
 from sparkops.ops.errors import ColumnError, subject
-from sparkops.ops.types import VECTOR, Spec, to_ddl
+from sparkops.ops.types import VECTOR, Spec, element, to_ddl
 from sparkops.plan.binding import Node, Plan
 from sparkops.plan.describe import describe
 from sparkops.plan.kernels import Kernels
@@ -183,8 +183,14 @@ def _about(path: Path) -> Iterator[None]:
         raise error.about(_MODEL, [".".join(path)]) from None
 
 
+def _as_column(cell: Any, spec: Spec) -> pa.Array:
+    if pa.types.is_timestamp(element(spec.type)):  # It may have no zone.
+        return conform(pa.array([cell]), spec, numbers_as_text=False)
+    return pa.array([cell], spec.type)
+
+
 def _row_function(op: Op, sources: Sequence[Spec]) -> RowFunction:
     def by_kernel(*cells: Any) -> Any:
-        return op.apply(*(pa.array([cell], spec.type) for cell, spec in zip(cells, sources, strict=True)))[0].as_py()
+        return op.apply(*map(_as_column, cells, sources))[0].as_py()
 
     return op.on_row(*sources) or by_kernel

@@ -46,8 +46,9 @@ class JvmBackend:
         return loading.unavailable(self.session)
 
     def refusal(self, node: Node, plan: Plan) -> str | None:
-        if type(node.step.op) not in KERNELS or is_too_large(node.step.op):
-            return "goes to an op that has no Java kernel, or has too many labels for it"
+        op, kernel = node.step.op, KERNELS.get(type(node.step.op))
+        if not (kernel and kernel.applies(op, plan.sources(node)[0].type)) or is_too_large(op):
+            return "goes to an op that has no Java kernel for it, or has too many labels for it"
         return self.unavailable and f"cannot go to a Java kernel, since {self.unavailable}"
 
     def costs(self, plan: Plan, nodes: Sequence[Node]) -> list[float]:
@@ -72,7 +73,7 @@ class JvmBackend:
 
     def _call(
         self, node: Node, plan: Plan, inputs: Sequence[Input], cells: Sequence[str], store: SparkSession | None
-    ) -> budget.Expression:
+    ) -> budget.Sql:
         op, sources, result = node.step.op, plan.sources(node), plan.specs[node.slot]
         own, namespace = own_values(node.step, inputs), loading.CATALOG
         if store and len(own) > _MOST_INLINE_BYTES:
@@ -81,12 +82,12 @@ class JvmBackend:
         if not isinstance(op, ElementWise) or rank(source):
             fields = ", ".join(f"'c{at}', {cell}" for at, cell in enumerate(cells))
             text = f"{namespace}.`{function_name(node.step, sources, result, own)}`(named_struct({fields}))"
-            return budget.Expression(text, _CALL_OPERATIONS + len(cells))
+            return budget.Sql(text, _CALL_OPERATIONS + len(cells))
         is_unboxed = KERNELS[type(op)].is_unboxed(op, source)
         function = f"{namespace}.`{function_name(node.step, sources, result, own, is_unboxed=is_unboxed)}`"
         # Spark itself gives null for a null number. Otherwise the Arrow kernel says what null gives.
         call, for_null = f"{function}({_as_argument(cells[0], source)})", op.for_null(source)
         if for_null is None and source != pa.string() and not pa.types.is_decimal(source):
-            return budget.Expression(call, _CALL_OPERATIONS)
+            return budget.Sql(call, _CALL_OPERATIONS)
         constant = "null" if for_null is None else sql.literal(for_null, result.type)
-        return budget.Expression(f"if({cells[0]} is null, {constant}, {call})", _CALL_OPERATIONS + 2, reads=2)
+        return budget.Sql(f"if({cells[0]} is null, {constant}, {call})", _CALL_OPERATIONS + 2, reads=2)

@@ -33,6 +33,7 @@ class Kernel(NamedTuple):
     """By the op and its first input's type, where the op has an SQL form."""
     is_unboxed: Callable[[Any, pa.DataType], bool]
     """Whether it has a method that gives an int or a float, and never null, for such a scalar."""
+    applies: Callable[[Any, pa.DataType], bool]
     absorbs: type[ops.Op] | None
     """The op whose results it can make for itself, in the same pass."""
 
@@ -45,10 +46,11 @@ def kernel(
     *kinds: type[ops.Op],
     beats_sql: Callable[[Any, pa.DataType], bool] = lambda op, source: rank(source) > 0,
     is_unboxed: Callable[[Any, pa.DataType], bool] = lambda op, source: False,
+    applies: Callable[[Any, pa.DataType], bool] = lambda op, source: True,
     absorbs: type[ops.Op] | None = None,
 ) -> Callable[[Values], Values]:
     def register(values: Values) -> Values:
-        KERNELS.update(dict.fromkeys(kinds, Kernel(values, beats_sql, is_unboxed, absorbs)))
+        KERNELS.update(dict.fromkeys(kinds, Kernel(values, beats_sql, is_unboxed, applies, absorbs)))
         return values
 
     return register
@@ -180,3 +182,18 @@ def _assemble(op: ops.Assemble, step: Step, inputs: Sequence[Input]) -> list[Any
         one_hot = maker and function_name(maker[0], [maker[1]], spec, own_values(maker[0], [Input(maker[1])]))
         values += [one_hot or "", size, refusal]
     return values
+
+
+def _is_numbers_by_integer(op: ops.Lookup, source: pa.DataType) -> bool:
+    is_numbers = op.table.type in (pa.int64(), pa.float64()) and not op.table.null_count
+    return is_numbers and pa.types.is_integer(element(source))
+
+
+@kernel(ops.Lookup, beats_sql=_always, applies=_is_numbers_by_integer)
+def _lookup(op: ops.Lookup, step: Step, inputs: Sequence[Input]) -> list[Any]:
+    return [raw(op.table), f"holds {{}}{op.complaint}"]
+
+
+@kernel(ops.ScaleElements)
+def _scale_elements(op: ops.ScaleElements, step: Step, inputs: Sequence[Input]) -> list[Any]:
+    return [*op.arrays, bool(op.arrays[0].any()), op.other_length]

@@ -7,7 +7,7 @@ from typing import ClassVar
 from pyspark.sql import Column
 
 from sparkops.engine.operand import Operand, over
-from sparkops.engine.python import pandas_sql, udfs
+from sparkops.engine.python import pandas_sql, timestamps, udfs
 from sparkops.engine.python.pandas_worker import wire_types
 from sparkops.engine.python.round_trip import passes_through_map, through_map, through_udf
 from sparkops.engine.python.worker import Worker
@@ -44,7 +44,9 @@ class PandasBackend:
         given = list(dict.fromkeys(slot for node in nodes for slot in node.args if slot not in made))
         if wanted:
             worker, results = _worker(slots.plan, nodes, given, wanted), [slots.plan.specs[slot] for slot in wanted]
-            slots.references |= zip(wanted, self._send(slots, worker, slots.readable(given), results), strict=True)
+            sent = timestamps.sent(slots, slots.readable(given), worker.types)
+            back = self._send(slots, timestamps.in_micros(worker), sent, list(map(timestamps.as_sent, results)))
+            slots.references |= zip(wanted, timestamps.received(slots, back, results), strict=True)
 
     def _send(self, space: Workspace, worker: Worker, given: Sequence[str], results: Sequence[Spec]) -> list[str]:
         return through_udf(space, worker, given, results, arrow=False)

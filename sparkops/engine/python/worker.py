@@ -9,16 +9,29 @@ import pyarrow as pa
 
 from sparkops.engine.python import pandas_worker
 from sparkops.engine.python.packing import Packing
+from sparkops.ops.types import is_vector, without_timestamps
 from sparkops.plan.kernels import Columns, gathered
+
+Work = Callable[[Iterable[Columns]], Iterator[Columns]]
 
 
 def _as_tuple(batch: Any) -> tuple[Any, ...]:
     return batch if isinstance(batch, tuple) else (batch,)
 
 
+def retyped(work: Work, types: Sequence[pa.DataType], batches: Iterable[Columns]) -> Iterator[Columns]:
+    """`work`, with microseconds on both sides where it has timestamps."""
+
+    def cast(column: pa.Array, dtype: pa.DataType) -> pa.Array:
+        return column if column.type == dtype or is_vector(dtype) else column.cast(dtype)
+
+    for columns in work(list(map(cast, batch, types)) for batch in batches):
+        yield [cast(column, without_timestamps(column.type)) for column in columns]
+
+
 @dataclass
 class Worker:
-    work: Callable[[Iterable[Columns]], Iterator[Columns]]
+    work: Work
     """Turns a partition's batches into results for the same rows, in order."""
     types: Sequence[pa.DataType]
     """Of the columns that `work` is given. Any further columns are ignored."""

@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from sparkops.engine import sql_text as sql
-from sparkops.engine.budget import Expression
+from sparkops.engine.budget import Sql
 from sparkops.engine.sql.forms import Cell, always_fast, form
 from sparkops.ops import AnyReduce
 from sparkops.ops.types import is_vector
@@ -21,10 +21,10 @@ def _exists(array: str, test: sql.Body) -> str:
 
 
 @form(AnyReduce, cost=always_fast)
-def any_reduce(op: AnyReduce, cell: Cell) -> Expression:
+def any_reduce(op: AnyReduce, cell: Cell) -> Sql:
     reduced = op.reduced(cell.type)
     if not reduced:
-        return Expression(cell.each(lambda x: is_true(x, cell.element)), 4, reads=2)
+        return Sql(cell.each(lambda x: is_true(x, cell.element)), 4, reads=2)
 
     def kept(value: str, axes: int = 1) -> str:
         return "array(" * axes + value + ")" * axes if op.keep_dims else value
@@ -55,4 +55,4 @@ def any_reduce(op: AnyReduce, cell: Cell) -> Expression:
     first = min(reduced)
     tensor = f"{cell.sql}.values" if is_vector(cell.type) else cell.sql
     text = sql.each(tensor, first, lambda slices: f"if({slices} is null, null, {kept(merged(slices, first + 1))})")
-    return Expression(text, 8 * cell.rank, reads=3)
+    return Sql(text, 8 * cell.rank, reads=3)

@@ -45,7 +45,7 @@ class SqlBackend:
     def _cell(self, text: str, node: Node, plan: Plan, slot: int) -> Cell:
         return Cell(text, plan.specs[slot].type, node.step.subject, self.version.compiles_lambdas)
 
-    def _expression(self, node: Node, plan: Plan, texts: Sequence[str]) -> budget.Expression:
+    def _expression(self, node: Node, plan: Plan, texts: Sequence[str]) -> budget.Sql:
         cells = [self._cell(text, node, plan, slot) for text, slot in zip(texts, node.args, strict=True)]
         written = FORMS[type(node.step.op)].write(node.step.op, *cells)
         return written._replace(has_lambda=written.has_lambda or any(rank(cell.type) for cell in cells))

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from sparkops.engine import sql_text as sql
-from sparkops.engine.budget import Expression
+from sparkops.engine.budget import Sql
 from sparkops.engine.sql import lookup
 from sparkops.engine.sql.forms import SLOW, Cell, form, unless_dense
 from sparkops.ops import Bucketize
@@ -72,7 +72,7 @@ def _cost(op: Bucketize, cell: Cell, alike: int) -> float:
 
 
 @form(Bucketize, cost=_cost)
-def bucketize(op: Bucketize, cell: Cell) -> Expression:
+def bucketize(op: Bucketize, cell: Cell) -> Sql:
     given = op.cuts(cell.element)
     wide = cell.element
     if not pa.types.is_decimal(wide):
@@ -94,9 +94,9 @@ def bucketize(op: Bucketize, cell: Cell) -> Expression:
 
     interpreted = cell.rank and not cell.compiles_lambdas
     if len(cuts) <= (_MOST_WITHOUT_TABLES_INTERPRETED if interpreted else _MOST_WITHOUT_TABLES):
-        return Expression(cell.each(lambda x: among(x, np.arange(len(cuts)))), 2 * len(cuts) + 7, len(cuts) + 2)
+        return Sql(cell.each(lambda x: among(x, np.arange(len(cuts)))), 2 * len(cuts) + 7, len(cuts) + 2)
     if pa.types.is_decimal(wide) or not (segments := lookup.segments(cuts, counts)):
-        return Expression(cell.each(lambda x: _unless_missing(op, cell, x, _search(x, given, ddl))), 16, 3, True)
+        return Sql(cell.each(lambda x: _unless_missing(op, cell, x, _search(x, given, ddl))), 16, 3, True)
     unsure = np.unique(np.concatenate([segment.unsure for segment in segments]))
 
     def unusual(x: str) -> str:
@@ -117,4 +117,4 @@ def bucketize(op: Bucketize, cell: Cell) -> Expression:
 
     tests = len(segments) + min(len(unsure), _MOST_IN_TREE) + 3
     operations, reads = 2 * tests + 14 * len(segments) + 3, tests + 2 * len(segments)
-    return Expression(cell.each(bucket), operations, reads, has_lambda=len(unsure) > _MOST_IN_TREE)
+    return Sql(cell.each(bucket), operations, reads, has_lambda=len(unsure) > _MOST_IN_TREE)

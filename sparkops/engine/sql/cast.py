@@ -5,7 +5,7 @@ import sys
 import pyarrow as pa
 
 from sparkops.engine import sql_text as sql
-from sparkops.engine.budget import Expression
+from sparkops.engine.budget import Sql
 from sparkops.engine.sql.forms import Cell, form
 from sparkops.ops import Cast
 from sparkops.ops import cast as rules
@@ -155,10 +155,10 @@ class _Writer:
 
 # Java's text for a float is not always the shortest, and differs between JDKs.
 @form(Cast, when=lambda op, source: op.to != "string" or not pa.types.is_floating(element(source)))
-def cast(op: Cast, cell: Cell) -> Expression:
+def cast(op: Cast, cell: Cell) -> Sql:
     writer = _Writer(op, cell)
     if cell.element == pa.string() or pa.types.is_decimal(cell.element):
-        return Expression(writer.tensor(), 30, reads=8)
+        return Sql(writer.tensor(), 30, reads=8)
     if not (writer.limits() or op.to == "bool"):
-        return Expression(writer.tensor(), 1)
-    return Expression(writer.tensor(), 7 if writer.checked_by_spark else 12, reads=4)
+        return Sql(writer.tensor(), 1)
+    return Sql(writer.tensor(), 7 if writer.checked_by_spark else 12, reads=4)

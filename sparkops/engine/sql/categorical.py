@@ -1,14 +1,16 @@
-"""HashBucket, Cross and Vocabulary in SQL."""
+"""Hashes, ids and their values in SQL."""
 
 import pyarrow as pa
 
 from sparkops.engine import sql_text as sql
-from sparkops.engine.budget import Expression
+from sparkops.engine.budget import Sql
 from sparkops.engine.sql.forms import SLOW, Cell, form, unless_dense
-from sparkops.ops import Cross, HashBucket, Vocabulary
-from sparkops.ops.types import element, rank
+from sparkops.ops import Cross, HashBucket, LabelEncode, Lookup, Vocabulary
+from sparkops.ops.label_encode import UNSEEN
+from sparkops.ops.types import element, rank, to_ddl
 
 _MOST_LABELS = 10_000
+_MOST_ENTRIES = 4096
 
 
 def _has_text(*types: pa.DataType) -> bool:
@@ -21,25 +23,25 @@ def _bucket(label: str, count: int) -> str:
 
 
 @form(HashBucket, when=lambda op, source: _has_text(source))
-def hash_bucket(op: HashBucket, cell: Cell) -> Expression:
-    return Expression(cell.each(lambda x: f"if({x} is null, null, {_bucket(x, op.num_buckets)})"), 6, reads=2)
+def hash_bucket(op: HashBucket, cell: Cell) -> Sql:
+    return Sql(cell.each(lambda x: f"if({x} is null, null, {_bucket(x, op.num_buckets)})"), 6, reads=2)
 
 
 @form(Cross, when=lambda op, *types: _has_text(*types) and not any(map(rank, types)))
-def cross(op: Cross, *cells: Cell) -> Expression:
+def cross(op: Cross, *cells: Cell) -> Sql:
     parts = ", ".join(f"string(octet_length({text})), ':', {text}" for text in (sql.as_text(c.sql) for c in cells))
     any_null = " or ".join(f"{cell.sql} is null" for cell in cells)
     text = f"if({any_null}, null, {_bucket(f'concat({parts})', op.num_buckets)})"
-    return Expression(text, 6 * len(cells) + 5, reads=3)
+    return Sql(text, 6 * len(cells) + 5, reads=3)
 
 
-def _lookup_cost(op: Vocabulary, cell: Cell, alike: int) -> float:
+def _lookup_cost(op: Vocabulary | LabelEncode, cell: Cell, alike: int) -> float:
     """SQL compares with each label in turn."""
     return SLOW if len(op.labels) > 32 else unless_dense(op, cell, alike)
 
 
 @form(Vocabulary, when=lambda op, source: _has_text(source) and len(op.labels) <= _MOST_LABELS, cost=_lookup_cost)
-def vocabulary(op: Vocabulary, cell: Cell) -> Expression:
+def vocabulary(op: Vocabulary, cell: Cell) -> Sql:
     labels = op.labels.to_pylist()
     if op.labels.type == pa.string():
         table, kind = f"array({', '.join(map(sql.text, labels))})", "string"
@@ -52,4 +54,34 @@ def vocabulary(op: Vocabulary, cell: Cell) -> Expression:
         rest = f"if({x} is null, 0, {unseen})"
         return f"coalesce(try_element_at({ids}, try_cast({x} as {kind})), {rest})" if labels else rest
 
-    return Expression(cell.each(lookup), 12, reads=3)
+    return Sql(cell.each(lookup), 12, reads=3)
+
+
+def _constants(values: pa.Array) -> str:
+    if values.type in (pa.int64(), pa.float64()):
+        return sql.numbers(values.to_pylist(), to_ddl(values.type))
+    entries = ("null" if each is None else sql.literal(each, values.type) for each in values.to_pylist())
+    return f"cast(array({', '.join(entries)}) as array<{to_ddl(values.type)}>)"
+
+
+def _refusal(cell: Cell, x: str, complaint: str) -> str:
+    quote, value = ('"', f"substr({x}, 1, 100)") if cell.element == pa.string() else ("", f"string({x})")
+    return sql.fail(f"{cell.subject} holds {quote}", value, quote + complaint)
+
+
+@form(Lookup, when=lambda op, source: 0 < len(op.values) <= _MOST_ENTRIES)
+def look_up(op: Lookup, cell: Cell) -> Sql:
+    def entry(x: str) -> str:
+        is_id = f"{x} >= 0 and {x} < {len(op.values)} and {x} % 1 = 0"
+        return f"if(not ({is_id}), {_refusal(cell, x, op.complaint)}, {_constants(op.table)}[int({x})])"
+
+    return Sql(cell.each(entry), 14, reads=5)
+
+
+@form(LabelEncode, when=lambda op, source: 0 < len(op.labels) <= _MOST_ENTRIES, cost=_lookup_cost)
+def label_encode(op: LabelEncode, cell: Cell) -> Sql:
+    def place(x: str) -> str:
+        found = f"int(array_position({_constants(op.labels_as(cell.type))}, {x})) - 1"
+        return f"if({found} < 0, {_refusal(cell, x, UNSEEN) if op.handle_invalid == 'error' else 'null'}, {found})"
+
+    return Sql(cell.each(place), 20, reads=3)

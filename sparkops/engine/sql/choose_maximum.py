@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from sparkops.engine import sql_text as sql
-from sparkops.engine.budget import Expression
+from sparkops.engine.budget import Sql
 from sparkops.engine.sql.forms import Cell, always_fast, form
 from sparkops.ops import BestIndex, ChooseMaximum, Pick
 from sparkops.ops.types import element, is_vector, rank
@@ -77,17 +77,17 @@ def _pick(cell: Cell, index: str) -> str:
 
 
 @form(BestIndex, cost=always_fast)
-def best_index(op: BestIndex, cell: Cell) -> Expression:
-    return Expression(_best_index(op, cell), 25, reads=10 if is_vector(cell.type) else 1)
+def best_index(op: BestIndex, cell: Cell) -> Sql:
+    return Sql(_best_index(op, cell), 25, reads=10 if is_vector(cell.type) else 1)
 
 
 @form(Pick, cost=always_fast)
-def pick(op: Pick, cell: Cell, index: Cell) -> Expression:
-    return Expression(_pick(cell, index.sql), 8, reads=3 if is_vector(cell.type) else 1)
+def pick(op: Pick, cell: Cell, index: Cell) -> Sql:
+    return Sql(_pick(cell, index.sql), 8, reads=3 if is_vector(cell.type) else 1)
 
 
 @form(ChooseMaximum, cost=always_fast)
-def choose_maximum(op: ChooseMaximum, cell: Cell) -> Expression:
+def choose_maximum(op: ChooseMaximum, cell: Cell) -> Sql:
     if is_vector(cell.type):
-        return Expression(sql.let(_best_index(op, cell), lambda index: _pick(cell, index)), 35, reads=13)
-    return Expression(_pick(cell, _best_index(op, cell)), 25, reads=2)
+        return Sql(sql.let(_best_index(op, cell), lambda index: _pick(cell, index)), 35, reads=13)
+    return Sql(_pick(cell, _best_index(op, cell)), 25, reads=2)

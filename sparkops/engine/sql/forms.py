@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import pyarrow as pa
 
 from sparkops.engine import sql_text as sql
-from sparkops.engine.budget import Expression
+from sparkops.engine.budget import Sql
 from sparkops.ops import Op
 from sparkops.ops.types import element, is_vector, rank
 
@@ -50,13 +50,13 @@ def always_fast(op: Any, cell: Cell, alike: int) -> float:
 
 
 class Form(NamedTuple):
-    write: Callable[..., Expression]
+    write: Callable[..., Sql]
     applies: Callable[..., bool]
     cost: Callable[[Any, Cell, int], float]
 
 
 FORMS: dict[type[Op], Form] = {}
-Write = TypeVar("Write", bound=Callable[..., Expression])
+Write = TypeVar("Write", bound=Callable[..., Sql])
 
 
 def form(

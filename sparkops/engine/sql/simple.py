@@ -1,24 +1,25 @@
-"""Stack, Impute, Scale and Split in SQL."""
+"""Stack, Impute, Scale, Split and Pad in SQL."""
 
 import pyarrow as pa
 
 from sparkops.engine import sql_text as sql
-from sparkops.engine.budget import Expression
+from sparkops.engine.budget import Sql
 from sparkops.engine.sql.cast import trimmed
 from sparkops.engine.sql.forms import Cell, form
-from sparkops.ops import Impute, Scale, Split, Stack
+from sparkops.ops import Impute, Pad, Scale, Split, Stack
+from sparkops.ops.types import is_vector
 
 
 @form(Stack)
-def stack(op: Stack, *cells: Cell) -> Expression:
-    return Expression(f"array({', '.join(cell.dense for cell in cells)})", len(cells))
+def stack(op: Stack, *cells: Cell) -> Sql:
+    return Sql(f"array({', '.join(cell.dense for cell in cells)})", len(cells))
 
 
 @form(Impute)
-def impute(op: Impute, cell: Cell) -> Expression:
+def impute(op: Impute, cell: Cell) -> Sql:
     dtype = op.element_type(cell.type)
     if op.value is None:
-        return Expression(cell.each(lambda x: x if dtype == cell.element else sql.as_double(x, cell.element)))
+        return Sql(cell.each(lambda x: x if dtype == cell.element else sql.as_double(x, cell.element)))
     fill = sql.literal(op.fill(dtype).as_py(), dtype)
 
     def filled(x: str) -> str:
@@ -26,16 +27,29 @@ def impute(op: Impute, cell: Cell) -> Expression:
             return f"coalesce({sql.as_double(x, cell.element)}, {fill})"
         return f"coalesce(nanvl({x}, {fill}), {fill})" if pa.types.is_floating(dtype) else f"coalesce({x}, {fill})"
 
-    return Expression(cell.each(filled))
+    return Sql(cell.each(filled))
 
 
 @form(Scale)
-def scale(op: Scale, cell: Cell) -> Expression:
+def scale(op: Scale, cell: Cell) -> Sql:
     center, spread = sql.double(op.center), sql.double(op.spread)
-    return Expression(cell.each(lambda x: f"({sql.as_double(x, cell.element)} - {center}) / {spread}"))
+    return Sql(cell.each(lambda x: f"({sql.as_double(x, cell.element)} - {center}) / {spread}"))
 
 
 @form(Split)
-def split(op: Split, cell: Cell) -> Expression:
+def split(op: Split, cell: Cell) -> Sql:
     pattern = sql.text("".join(c if c.isalnum() or not c.isascii() else f"\\{c}" for c in op.delimiter))
-    return Expression(cell.each(lambda x: sql.each(f"split(string({x}), {pattern}, -1)", 1, trimmed)), 6)
+    return Sql(cell.each(lambda x: sql.each(f"split(string({x}), {pattern}, -1)", 1, trimmed)), 6)
+
+
+@form(Pad)
+def pad(op: Pad, cell: Cell) -> Sql:
+    fill = sql.literal(op.fill(cell.type).as_py(), cell.element)
+
+    def padded(x: str) -> str:
+        start = f"greatest(size({x}) - {op.length - 1}, 1)" if op.truncating == "pre" else "1"
+        parts = [f"slice({x}, {start}, {op.length})", f"array_repeat({fill}, {op.length} - size({x}))"]
+        joined = ", ".join(parts[::-1] if op.padding == "pre" else parts)
+        return f"if({x} is null, array_repeat({fill}, {op.length}), concat({joined}))"
+
+    return Sql(sql.let(cell.dense, padded) if is_vector(cell.type) else padded(cell.sql), 40, reads=4)

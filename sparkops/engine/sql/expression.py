@@ -1,0 +1,250 @@
+"""Expression in SQL, written anew from its terms, so that neither the user's text nor a setting decides the result."""
+
+import re
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from sparkops.engine import sql_text as sql
+from sparkops.engine.budget import Sql
+from sparkops.engine.sql.cast import cast, trimmed
+from sparkops.engine.sql.forms import Cell, form
+from sparkops.ops import Cast, Expression
+from sparkops.ops.expression import numbers, times
+from sparkops.ops.expression.terms import DATE, INT, NULL, OVERFLOWS, TEXT, Term
+from sparkops.ops.expression.times import DAY, SECOND
+from sparkops.ops.types import INSTANT, LOCAL_TIME, rank, to_ddl
+
+# An operand that is used twice is written twice. Past these, Spark takes too long to plan it, and Python computes it.
+_MOST_CHARACTERS = 300_000
+_MOST_LEVELS = 40
+# These become a loop in Spark's generated code, and compiling it takes twice as long for each one that it lies in.
+_LOOPS = {"coalesce": 1, "case": 1, "in": 1, "round integer": 1, "parse": 1, "cast": 2}
+_MOST_LOOPS = 16
+
+
+def _floor_divided(micros: str, unit: int) -> str:
+    return f"(({micros} - pmod({micros}, {unit}L)) div {unit}L)"
+
+
+def _rounded_at_any_size(x: str) -> str:
+    """Veltkamp's splitting. Where that overflows, it is done on a smaller value."""
+    spread = f"{x} * {sql.double(numbers.SPLITTER)}"
+    small, rescale = f"({x} * {sql.double(1 / numbers.RESCALE)})", sql.double(numbers.RESCALE)
+    large = f"{small} * {sql.double(numbers.SPLITTER)}"
+    return f"nanvl({spread} - ({spread} - {x}), nanvl(({large} - ({large} - {small})) * {rescale}, {x}))"
+
+
+_INFIX = ("+", "-", "*", "=", "!=", "<", "<=", ">", ">=", "<=>", "and", "or")
+_SAME_NAME = (
+    "abs",
+    "sign",
+    "sqrt",
+    "isnan",
+    "nanvl",
+    "coalesce",
+    "least",
+    "greatest",
+    "lower",
+    "upper",
+    "trim",
+    "concat",
+)
+_SAME_NAME_FOR_TEXT = ("replace", "startswith", "endswith", "contains")
+_TEMPLATES = {
+    **{name: f"({{0}} {name} {{1}})" for name in _INFIX},
+    **{name: f"{name}({{all}})" for name in (*_SAME_NAME, *_SAME_NAME_FOR_TEXT)},
+    **{name: f"double(float({name}({{all}})))" for name in ("ln", "log", "log1p", "log2", "log10", "sin", "cos")},
+    **{name: _rounded_at_any_size(f"{name}({{all}})") for name in ("exp", "pow")},
+    **{name: f"bigint({name}({{all}}))" for name in ("length", "datediff", *times.DATE_PARTS)},
+    "/": "try_divide({0}, {1})",
+    "negate": "(- {0})",
+    "not": "(not {0})",
+    "is null": "({0} is null)",
+    "between": "({0} >= {1} and {0} <= {2})",
+    "square": "pow({0}, 2D)",
+    "size": "bigint(array_size({0}))",
+    "midnight": f"(unix_date({{0}}) * {DAY}L)",
+    "date": f"date_from_unix_date(int({_floor_divided('{0}', DAY)}))",
+    "hour": f"(pmod({{0}}, {DAY}L) div {3600 * SECOND}L)",
+    "minute": f"(pmod({{0}}, {3600 * SECOND}L) div {60 * SECOND}L)",
+    "second": f"(pmod({{0}}, {60 * SECOND}L) div {SECOND}L)",
+    "unix_seconds": "unix_seconds(timestamp_micros({0}))",
+    "timestamp": "{0}",
+}
+_CHECKED = {"+": "try_add", "-": "try_subtract", "*": "try_multiply"}
+_LEAST = f"({numbers.LEAST}L)"
+
+
+class _Unwritable(Exception):
+    pass
+
+
+def _read(x: str, dtype: pa.DataType) -> str:
+    if dtype in (INSTANT, LOCAL_TIME):
+        return sql.micros(x, dtype)
+    if pa.types.is_decimal(dtype):
+        return sql.as_double(x, dtype)
+    return f"bigint({x})" if pa.types.is_integer(dtype) and dtype != INT else x
+
+
+class _Writer:
+    def __init__(self, op: Expression, columns: Sequence[str], subject: str) -> None:
+        self.zone, self.columns, self.subject = op.time_zone, columns, subject
+        self.overflow = sql.fail(f"{subject} {OVERFLOWS}")
+        self.written: dict[Term, str] = {}
+
+    def of(self, term: Term, level: int = 0, loops: int = 0, item: str = "") -> str:
+        if term.name == "item":
+            return item
+        loops += _LOOPS.get(term.name, term.name in _CHECKED and term.may_overflow)
+        if level > _MOST_LEVELS or loops > _MOST_LOOPS:
+            raise _Unwritable
+        text = self.written[term] = self._applied(term, [self.of(each, level + 1, loops, item) for each in term.args])
+        if len(text) > _MOST_CHARACTERS:
+            raise _Unwritable
+        return text
+
+    def _is_null(self, term: Term) -> list[str]:
+        """Arithmetic is null only if an operand is, so it need not be written again."""
+        if term.name in _CHECKED:
+            return [test for each in term.args for test in self._is_null(each)]
+        return [] if term.name == "constant" and term.value is not None else [f"{self.written[term]} is null"]
+
+    def _applied(self, term: Term, args: list[str]) -> str:
+        name, x = term.name, args[0] if args else ""
+        if name == "column":
+            return _read(self.columns[term.value[0]], term.value[1])
+        if name == "constant":
+            return _constant(term)
+        if name in _CHECKED and term.may_overflow:
+            is_null = " or ".join(dict.fromkeys(self._is_null(term))) or "false"
+            return f"coalesce({_CHECKED[name]}({x}, {args[1]}), if({is_null}, null, {self.overflow}))"
+        if name in ("negate", "abs") and term.may_overflow:
+            return f"if({x} = {_LEAST}, {self.overflow}, {_TEMPLATES[name].format(x, all=x)})"
+        if name in _TEMPLATES:
+            return _TEMPLATES[name].format(*args, all=", ".join(args))
+        if name in ("convert", "narrow"):
+            return f"cast({x} as {to_ddl(term.type)})"
+        if name in ("local", "instant"):
+            shift = "from_utc_timestamp" if name == "local" else "to_utc_timestamp"
+            return x if self.zone == "UTC" else f"unix_micros({shift}(timestamp_micros({x}), {sql.text(self.zone)}))"
+        if name in ("cast", "parse"):
+            return self._converted(term, x)
+        if name == "case":
+            branches = " ".join(f"when {test} then {value}" for test, value in zip(args[::2], args[1::2], strict=False))
+            return f"case {branches} else {args[-1]} end"
+        if name == "in":  # A long list becomes a set, in which the two zeros would differ.
+            x, *listed = (f"({each} + 0F)" if pa.types.is_floating(term.args[0].type) else each for each in args)
+            return f"({x} in ({', '.join(listed)}))"
+        if name == "nullif":
+            return f"if({self.of(term.value, item=x)} = {args[1]}, null, {x})"
+        if name == "substring":
+            return f"substring({x}, {_as_int(term.args[1], args[1])}, {_as_int(term.args[2], args[2])})"
+        return self._of_array(term, *args) if name.startswith("array_") else self._of_numbers(term, *args)
+
+    def _of_array(self, term: Term, array: str, sought: str = "") -> str:
+        dtype = term.args[0].value[1].value_type
+        if not sought:
+            return _read(f"{term.name}({array})", dtype)
+        if pa.types.is_integer(dtype) and term.value.name == "item":  # Spark widens the array without a lambda.
+            return f"array_contains({array}, {sought})"
+        as_sought = sql.each(array, 1, lambda item: self.of(term.value, item=_read(item, dtype)))
+        is_alike = dtype == term.value.type and not pa.types.is_timestamp(dtype)
+        return f"array_contains({array if is_alike else as_sought}, {sought})"
+
+    def _of_numbers(self, term: Term, x: str, divisor: str = "") -> str:
+        if term.name == "round":
+            return f"round({x}, {term.value})"
+        if term.name == "round integer":
+            rest = f"({x} % {term.value}L)"
+            step = f"if(2 * abs({rest}) >= {term.value}L, bigint(sign({rest})) * {term.value}L, 0L)"
+            return f"coalesce(try_add({x} - {rest}, {step}), if({x} is null, null, {self.overflow}))"
+        if term.name in ("%", "div"):
+            result = f"({x} {term.name} {divisor})"
+            if term.name == "div" and term.may_overflow:
+                result = f"if({divisor} = -1L and {x} = {_LEAST}, {self.overflow}, {result})"
+            return f"if({divisor} = 0, null, {result})"
+        whole = f"bigint({x})" if term.name == "truncated timestamp" else f"{term.name}({x})"
+        fits = f"{x} >= {sql.double(-(2.0**63))} and {x} < {sql.double(2.0**63)}"
+        if term.name == "truncated timestamp":
+            return f"if({fits}, {whole}, if(abs({x}) < double('inf'), {self.overflow}, null))"
+        return f"if(not ({fits}), if(isnan({x}), 0L, {self.overflow}), {whole})"
+
+    def _converted(self, term: Term, x: str) -> str:
+        (how, complaint), source = term.value, term.args[0].type
+        if term.name == "parse":
+            result = self._parsed(trimmed(x), how, term.type)
+        elif how == "string" and pa.types.is_floating(source):
+            raise _Unwritable
+        else:
+            result = _read(cast(Cast(how, "null"), Cell(x, source, self.subject)).text, Cast(how).target)
+        if not complaint or how == "string":
+            return result
+        before, after = f"{self.subject} ", complaint.partition("{}")
+        quote, value = ('"', f"substr({x}, 1, 100)") if source == TEXT else ("", f"string({x})")
+        is_given = f"{trimmed(x)} != ''" if source == TEXT else f"{x} is not null"
+        refusal = sql.fail(before + after[0] + quote, value, quote + after[2])
+        return f"coalesce({result}, if({is_given}, {refusal}, null))"
+
+    def _parsed(self, text: str, pattern: times.Pattern, dtype: pa.DataType) -> str:
+        """As ISO text with its zone, which Spark's cast reads alike under any setting."""
+        zone = sql.text("Z" if self.zone == "UTC" else f" {self.zone}")
+        if pattern.places is None:
+            rest = f"if(length({text}) < 19, substr('T00:00:00', length({text}) - 9), '')"
+            has_zone = f"rlike(substr({text}, 20), '[Z+-]')"
+            day, full = f"substr({text}, 1, 10)", f"concat({text}, {rest}, if({has_zone}, '', {zone}))"
+        else:
+            fields = [
+                f"substr({text}, {pattern.places[name] + 1}, {len(name)})" if name in pattern.places else f"'{default}'"
+                for name, default in times.DEFAULTS.items()
+            ]
+            day = "concat({}, '-', {}, '-', {})".format(*fields[:3])
+            full = "concat({}, 'T', {}, ':', {}, ':', {}, {})".format(day, *fields[3:], zone)
+        value = f"try_cast({day} as date)" if dtype == DATE else f"unix_micros(try_cast({full} as timestamp))"
+        return f"if(rlike({text}, {sql.text(re.sub('[?]P<[A-Za-z]+>', '?:', pattern.regex))}), {value}, null)"
+
+
+def _constant(term: Term) -> str:
+    if term.value is None:
+        held = INT if term.type in (INSTANT, LOCAL_TIME) else term.type
+        return "null" if held == NULL else f"cast(null as {to_ddl(held)})"
+    if isinstance(term.value, int):
+        return f"({term.value}L)" if term.type == INT else str(term.value).lower()
+    return sql.literal(term.value, term.type)
+
+
+def _as_int(term: Term, x: str) -> str:
+    most = 2**31 - 1
+    return (
+        f"int({x})"
+        if term.size <= most
+        else f"int(if({x} > {most}, {most}, if({x} < {-most - 1}L, {-most - 1}L, {x})))"
+    )
+
+
+def _terms_in(term: Term) -> list[Term]:
+    return [term, *(inner for each in term.args for inner in _terms_in(each))]
+
+
+def _is_writable(op: Expression, *types: pa.DataType) -> bool:
+    try:
+        expression(op, *(Cell(f"`column number {at}`", dtype, "") for at, dtype in enumerate(types)))
+    except _Unwritable:
+        return False
+    return True
+
+
+@form(Expression, when=_is_writable)
+def expression(op: Expression, first: Cell, *others: Cell) -> Sql:
+    term = op.term([cell.type for cell in (first, *others)])
+
+    def result(x: str) -> str:
+        text = _Writer(op, [x, *(cell.dense for cell in others)], first.subject).of(term)
+        return f"timestamp_micros({text})" if term.type == INSTANT else text
+
+    text = first.each(result) if op.per_element else result(first.dense)
+    terms = _terms_in(term)
+    is_long = [each.name in ("cast", "parse", "exp", "pow", "floor", "ceil", "round integer") for each in terms]
+    reads = sum(each.name == "column" for each in terms) * (4 if any(is_long) else 2)
+    return Sql(text, len(terms) + 20 * sum(is_long), reads, any(rank(each.type) for each in terms))

@@ -1,0 +1,90 @@
+"""For each frequent value: how often it occurs and, by fold, the count and sum of a label."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparkops.fit.base import Elements, Statistic
+from sparkops.fit.rows import measure_names
+from sparkops.ops.arrays.buffers import Flat, doubles, missing, raw, single, truth, wrap
+from sparkops.ops.arrays.nested import merged, unpack
+from sparkops.ops.arrays.text import joined, to_text
+from sparkops.ops.arrays.vectors import dense
+
+# A value's key is its text after `_VALUE`.
+_NULL, _ALL_ROWS, _VALUE = "a", "b", "c"
+# A label is summed as a multiple of this, which is exact in any order, and a remainder too small to move the total.
+_GRID = 2.0**-20
+
+
+class Tally(NamedTuple):
+    """`counts` and `sums` have a column for each fold, and a row each for null, for all rows, and for the labels."""
+
+    labels: pa.Array
+    counts: Flat
+    sums: Flat
+
+
+@dataclass(frozen=True)
+class Tallies(Statistic[pa.Table]):
+    """Reads the values, and with `folds` a label and, if there are several, each row's fold."""
+
+    type: pa.DataType
+    """Of the labels."""
+    most: int
+    folds: int = 0
+    has_fractions: bool = False
+    is_counted = True
+
+    @property
+    def measures(self) -> int:
+        return (2 + self.has_fractions) * self.folds
+
+    def of(self, *columns: Elements) -> pa.Table:
+        axes, values = unpack(dense(columns[0].cells))
+        encoded = (to_text(values) if pa.types.is_floating(values.type) else values).dictionary_encode()
+        places = raw(encoded.indices.fill_null(-2)).astype(np.int64) + 2
+        keys = pa.concat_arrays([pa.array([_NULL, _ALL_ROWS]), joined(_VALUE, to_text(encoded.dictionary))])
+        if not self.folds:
+            return pa.table({"key": keys, "count": np.bincount(places, minlength=len(keys))})
+        label, owners = columns[1].cells, merged(axes, len(columns[0].cells)).owners()
+        fold = raw(columns[2].cells.fill_null(0)) if columns[2:] else np.zeros(len(label), np.int32)
+        is_known = ~missing(label)
+        number = np.where(is_known, doubles(label), 0)
+        with np.errstate(invalid="ignore", over="ignore"):
+            coarse = np.round(number / _GRID) * _GRID if self.has_fractions else number
+            weights = [is_known.astype(np.float64), coarse, *[number - coarse] * self.has_fractions]
+        cells, size = fold[owners] * len(keys) + places, self.folds * len(keys)
+        sums = np.array([np.bincount(cells, each[owners], size) for each in weights], float).reshape(-1, len(keys))
+        sums[:, 1] = np.concatenate([np.bincount(fold, each, self.folds) for each in weights])
+        counts = sums[: self.folds].sum(axis=0).astype(np.int64)
+        table = pa.table([keys, counts, *sums], ["key", "count", *measure_names(self.measures)])
+        return table.filter(wrap(counts > 0))
+
+    def merge(self, states: Sequence[pa.Table]) -> pa.Table:
+        table = pa.concat_tables(states)
+        return self._in_order(table) if len(table) > self.most + 2 else table
+
+    def _in_order(self, table: pa.Table) -> pa.Table:
+        """Null and all rows, and then the most frequent values."""
+        is_value = pc.starts_with(table["key"], _VALUE)
+        order = [("is_value", "ascending"), ("count", "descending"), ("key", "ascending")]
+        others = len(table) - (pc.sum(is_value).as_py() or 0)
+        return table.take(pc.sort_indices(table.append_column("is_value", is_value), order)[: others + self.most])
+
+    def result(self, state: pa.Table) -> Tally | None:
+        table = self._in_order(state.filter(pc.greater(state["count"], 0)))
+        if not len(table):
+            return None
+        keys = single(table["key"])
+        is_value = truth(pc.starts_with(keys, _VALUE))
+        rows = np.where(is_value, np.cumsum(is_value) + 1, truth(pc.equal(keys, _ALL_ROWS)))
+        found = np.zeros((is_value.sum() + 2, self.measures or 1))
+        found[rows] = np.transpose([table[name].to_numpy() for name in measure_names(self.measures) or ["count"]])
+        labels = pc.utf8_slice_codeunits(keys.filter(wrap(is_value)), len(_VALUE)).cast(self.type)
+        counts, *sums = np.split(found, 2 + self.has_fractions if self.folds else 1, axis=1)
+        return Tally(labels, counts.astype(np.int64), sum(sums, np.zeros(counts.shape)))

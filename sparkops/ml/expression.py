@@ -1,0 +1,50 @@
+"""Expression."""
+
+from sparkops import ops
+from sparkops.ml.params import Names, Param, accessors
+from sparkops.ml.stage import PerColumn, RowWise
+from sparkops.ops.errors import listing, shown
+from sparkops.ops.expression.times import checked_zone
+from sparkops.ops.expression.tree import ELEMENT
+from sparkops.plan.binding import Step
+
+
+def _parsed(text: object) -> tuple[tuple[object, ...], Names]:
+    from sparkops.ops.expression.parser import parse  # sqlglot takes a while to import, and only this needs it.
+
+    if not isinstance(text, str) or not text.strip():
+        raise ValueError(f"expr must be a Spark SQL expression, not {shown(text)}.")
+    return parse(text)
+
+
+class Expression(PerColumn, RowWise):
+    """A column from a Spark SQL expression. With input columns, `_` stands for each element of each.
+
+    >>> df = spark.sql("select 3 as age, array(-5, 0) as counts")
+    >>> Expression(expr="10 / (age + 1)", outputCol="y").transform(df).first().y
+    2.5
+    >>> Expression(inputCol="counts", outputCol="counts", expr="log1p(greatest(_, 0))").transform(df).first().counts
+    [0.0, 0.0]
+    """
+
+    expr: Param[str | None] = Param("the expression", check=lambda name, text: _parsed(text))
+    getExpr, setExpr = accessors(expr)
+    timeZone: Param[str] = Param("the zone of date parts, and of times with none", "UTC", lambda _, z: checked_zone(z))
+    getTimeZone, setTimeZone = accessors(timeZone)
+
+    def _make_steps(self) -> list[Step]:
+        tree, names = _parsed(self._need("expr"))
+        op = ops.Expression(tree, self.getTimeZone(), per_element=ELEMENT in names)
+        if not names:
+            raise ValueError("expr reads no column. Name one in it.")
+        if not op.per_element:
+            if self.getInputCol() or self.getInputCols() or self.getOutputCols():
+                raise ValueError('expr has no "_" to stand for the input columns. Write one, or set only outputCol.')
+            return [self._step(op, names, *self._names("outputCol"))]
+        named, columns = {name.lower() for name in names[1:]}, self._columns()
+        replaced = [output for _, output in columns if output.lower() in named]
+        if replaced[1:]:
+            raise ValueError(f"expr names {listing(replaced)}, which are outputs too. Choose other output names.")
+        steps = [self._step(op, [column, *names[1:]], output) for column, output in columns]
+        inputs = {column.lower() for column, _ in columns}
+        return sorted(steps, key=lambda step: (step.output.lower() in named, step.output.lower() in inputs))

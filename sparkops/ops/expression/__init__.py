@@ -1,0 +1,1 @@
+"""Expression: `parser` makes a tree from SQL, `terms` gives that its types, and `kernel` computes it."""

@@ -1,0 +1,61 @@
+"""Expression."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from sparkops.ops.arrays.nested import merged, pack, unpack
+from sparkops.ops.arrays.vectors import dense, require_densifiable
+from sparkops.ops.base import Op, kept_length
+from sparkops.ops.errors import ColumnError, checked_bool
+from sparkops.ops.expression.kernel import Kernel
+from sparkops.ops.expression.terms import Term, typed
+from sparkops.ops.expression.times import checked_zone
+from sparkops.ops.expression.tree import Tree, checked_tree, leaves
+from sparkops.ops.types import Spec, as_array, element, nest, rank
+
+
+@dataclass(frozen=True)
+class Expression(Op):
+    """Compute a tree whose `column` leaves number the inputs."""
+
+    tree: Tree
+    time_zone: str = "UTC"
+    per_element: bool = False
+    """Whether input 0 stands for each of its elements. The result then has its shape."""
+    takes_timestamps = True
+
+    def __post_init__(self) -> None:
+        self._store(tree=checked_tree(self.tree), time_zone=checked_zone(self.time_zone))
+        self._store(per_element=checked_bool("per_element", self.per_element))
+
+    def _characters(self) -> dict[int, int]:
+        """Where each input is first named."""
+        return {number: character for kind, character, number in reversed(leaves(self.tree)) if kind == "column"}
+
+    def about_input(self, position: int) -> str:
+        return f" The expression names it at character {self._characters().get(position, 1)}."
+
+    def term(self, types: Sequence[pa.DataType]) -> Term:
+        first = element(types[0]) if self.per_element else as_array(types[0])
+        return typed(self.tree, (first, *map(as_array, types[1:])))
+
+    def output(self, *sources: Spec) -> Spec:
+        if not sources or set(self._characters()) != set(range(len(sources))):
+            raise ValueError(f"The expression does not read exactly its {len(sources)} columns.")
+        for source in sources:
+            require_densifiable(source.size)
+        try:
+            result = self.term([source.type for source in sources]).type
+        except RecursionError:
+            raise ColumnError("goes into an expression too deep for Python's stack here. Split it.") from None
+        if not self.per_element:
+            return Spec(result)
+        return Spec(nest(result, rank(sources[0].type)), size=kept_length(sources[0]))
+
+    def apply(self, *columns: pa.Array) -> pa.Array:
+        term, cells = self.term([column.type for column in columns]), list(map(dense, columns))
+        axes, values = unpack(cells[0]) if self.per_element else ([], cells[0])
+        others = [each.take(merged(axes, len(each)).owners()) if axes else each for each in cells[1:]]
+        return pack(axes, Kernel([values, *others], self.time_zone).result(term))

@@ -1,0 +1,58 @@
+"""Lookup."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sparkops.ops.arrays.buffers import doubles, first_where, nulls, single, wrap
+from sparkops.ops.base import ElementWise, RowFunction
+from sparkops.ops.errors import ColumnError, shown
+from sparkops.ops.types import from_ddl, rank, require_numbers
+
+
+@dataclass(frozen=True)
+class Lookup(ElementWise):
+    """The entry of `values` at each id."""
+
+    values: pa.Array
+    """Integers, doubles, or the text of any other type. An entry may be null."""
+    type: str
+    """Of the result's elements, in Spark SQL."""
+
+    def __post_init__(self) -> None:
+        given = self.values
+        self._store(values=single(given) if isinstance(given, pa.Array | pa.ChunkedArray) else pa.array(given))
+        if rank(self.table.type):
+            raise ValueError(f"type must be a scalar's, not {shown(self.type)}.")
+
+    @cached_property
+    def table(self) -> pa.Array:
+        return self.values.cast(from_ddl(self.type))
+
+    @property
+    def complaint(self) -> str:
+        return f", which is not an id from 0 to {len(self.values) - 1}. Use the model that gave the ids."
+
+    def element_type(self, source: pa.DataType) -> pa.DataType:
+        require_numbers(source)
+        return self.table.type
+
+    def on_values(self, values: pa.Array) -> pa.Array:
+        ids, null = doubles(values), nulls(values)
+        with np.errstate(invalid="ignore"):
+            if (invalid := ~(null | ((ids >= 0) & (ids < len(self.values)) & (ids == np.trunc(ids))))).any():
+                raise ColumnError(f"holds {shown(first_where(values, invalid))}{self.complaint}")
+            return self.table.take(wrap(ids.astype(np.int64), null))
+
+    def on_value(self, source: pa.DataType) -> RowFunction:
+        entries = self.table.to_pylist()
+
+        def look_up(value: Any) -> Any:
+            if value is not None and not (0 <= float(value) < len(entries) and float(value).is_integer()):
+                raise ColumnError(f"holds {shown(value)}{self.complaint}")
+            return None if value is None else entries[int(float(value))]
+
+        return look_up

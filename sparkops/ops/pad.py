@@ -1,0 +1,56 @@
+"""Pad."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparkops.ops import limits
+from sparkops.ops.arrays.buffers import wrap
+from sparkops.ops.arrays.nested import Axis, check_expansion, open_axis
+from sparkops.ops.arrays.vectors import dense, require_densifiable
+from sparkops.ops.base import Op
+from sparkops.ops.errors import checked_int, one_of
+from sparkops.ops.impute import as_scalar, checked_fill
+from sparkops.ops.types import Spec, as_array, element, rank, require
+
+ENDS = ("post", "pre")
+
+
+@dataclass(frozen=True)
+class Pad(Op):
+    """Cut or fill an array to `length`, at its end or at its start. A null cell is all `value`."""
+
+    length: int
+    value: bool | int | float | str = 0
+    padding: str = "post"
+    truncating: str = "post"
+
+    def __post_init__(self) -> None:
+        self._store(length=checked_int("length", self.length, 1, limits.DENSE_VECTOR))
+        self._store(value=checked_fill(self.value, "value"), padding=one_of("padding", self.padding, ENDS))
+        self._store(truncating=one_of("truncating", self.truncating, ENDS))
+
+    def fill(self, source: pa.DataType) -> pa.Scalar:
+        return as_scalar(self.value, element(source), "value")
+
+    def output(self, *sources: Spec) -> Spec:
+        (source,) = sources
+        way_out = "Flatten it first." if rank(source.type) else "Split it, or Stack the candidates."
+        require(source.type, rank(source.type) == 1, "flat arrays", way_out)
+        require_densifiable(source.size)
+        fill = self.fill(source.type).as_py()
+        ids = source.ids and (max(source.ids, fill + 1) if type(fill) is int and 0 <= fill < limits.IDS else None)
+        return Spec(as_array(source.type), self.length, ids)
+
+    def apply(self, *columns: pa.Array) -> pa.Array:
+        padded = Axis.of_lengths(np.full(len(columns[0]), self.length))
+        check_expansion(padded.lengths)
+        rows, items = open_axis(dense(*columns))
+        kept = np.minimum(rows.lengths, self.length)
+        first = rows.offsets[:-1] + (rows.lengths - kept if self.truncating == "pre" else 0)
+        places = padded.positions() - (padded.spread(self.length - kept) if self.padding == "pre" else 0)
+        is_filled = (places < 0) | (places >= padded.spread(kept))
+        taken = items.take(wrap(padded.spread(first) + places, is_filled))
+        return padded.around(pc.if_else(wrap(is_filled), self.fill(items.type), taken))

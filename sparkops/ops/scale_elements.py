@@ -1,0 +1,73 @@
+"""ScaleElements."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from sparkops.ops.arrays.buffers import Flat, doubles, nulls, wrap
+from sparkops.ops.arrays.nested import open_axis
+from sparkops.ops.arrays.vectors import Vectors, dense, require_densifiable
+from sparkops.ops.base import Op
+from sparkops.ops.errors import ColumnError
+from sparkops.ops.types import VECTOR, Spec, is_vector, rank, require, require_numbers
+
+
+@dataclass(frozen=True)
+class ScaleElements(Op):
+    """Shift and divide each position of a Vector or an array by its own. With no shift, a sparse Vector stays so.
+
+    With no centers and spreads, for a column that had no values to learn from, it takes any length and changes nothing.
+    """
+
+    centers: Sequence[float]
+    spreads: Sequence[float]
+
+    def __post_init__(self) -> None:
+        centers, spreads = self.arrays
+        is_finite = np.isfinite(centers).all() and np.isfinite(spreads).all()
+        if centers.shape != spreads.shape or centers.ndim != 1 or not is_finite or (spreads <= 0).any():
+            raise ValueError("centers must be finite and spreads positive, with one of each for every position.")
+        self._store(centers=tuple(centers.tolist()), spreads=tuple(spreads.tolist()))
+
+    @cached_property
+    def arrays(self) -> tuple[Flat, Flat]:
+        return np.array(self.centers, np.float64), np.array(self.spreads, np.float64)
+
+    @property
+    def other_length(self) -> str:
+        return f"holds {{}} elements, but had {len(self.spreads)} in fitting. Pad it first."
+
+    def output(self, *sources: Spec) -> Spec:
+        (source,) = sources
+        require_numbers(source.type)
+        way_out = "Flatten it first." if rank(source.type) else "Assemble it first, or leave perElement unset."
+        require(source.type, rank(source.type) == 1, "Vectors or flat arrays", way_out)
+        require_densifiable(source.size)
+        if self.spreads and source.size not in (None, len(self.spreads)):
+            raise ColumnError(self.other_length.format(source.size))
+        return Spec(VECTOR if is_vector(source.type) else pa.list_(pa.float64()), len(self.spreads) or source.size)
+
+    def _scaled(self, values: Flat, places: Flat, lengths: Flat) -> Flat:
+        if not self.spreads:
+            return values
+        if (other := lengths != len(self.spreads)).any():
+            raise ColumnError(self.other_length.format(lengths[other][0]))
+        with np.errstate(over="ignore", invalid="ignore"):
+            return (values - self.arrays[0][places]) / self.arrays[1][places]
+
+    def apply(self, *columns: pa.Array) -> pa.Array:
+        (cells,) = columns
+        if is_vector(cells.type) and not self.arrays[0].any():
+            old = Vectors.read(cells)
+            values = old.rows.around(wrap(self._scaled(old.values, old.indices, old.sizes[~old.rows.null])))
+            kind, size, indices, _ = cells.flatten()
+            parts = [kind.fill_null(0), size, indices.cast(VECTOR.field("indices").type), values]
+            return pa.StructArray.from_arrays(parts, fields=list(VECTOR), mask=wrap(old.rows.null))
+        rows, items = open_axis(dense(cells))
+        scaled = self._scaled(doubles(items), rows.positions(), rows.lengths[~rows.null])
+        if is_vector(cells.type):
+            return Vectors(rows, rows.lengths, rows.positions(), scaled).to_cells(sparse=False)
+        return rows.around(wrap(scaled, nulls(items)))
