@@ -137,6 +137,13 @@ def test_the_environment_can_keep_the_jar_out(spark, monkeypatch):
         BUCKETS.transform(spark.range(3))
 
 
+def test_a_package_without_the_jar_works(spark, monkeypatch):
+    monkeypatch.setattr(loading, "CATALOG", "")
+    assert column(BUCKETS.copy().setEngine("auto").transform(spark.range(3))) == [0, 0, 1]
+    with pytest.raises(ValueError, match="has no JAR"):
+        BUCKETS.transform(spark.range(3))
+
+
 def cast(spark, ddl, values, to):
     frame = frame_of(spark, f"array<{ddl}>", [values])
     return column(ml.Cast(**XY, to=to, handleInvalid="null", engine="jvm").transform(frame))[0]

@@ -14,8 +14,8 @@ from pyspark.sql import SparkSession
 
 from sparkops.engine.workarounds import add_jar_for_every_thread, is_connect
 
-_JAR = next(each for each in resources.files(__package__).iterdir() if each.name.endswith(".jar"))
-CATALOG = _JAR.name.removesuffix(".jar")
+_FOLDER = resources.files(__package__)
+CATALOG = next((each.name.removesuffix(".jar") for each in _FOLDER.iterdir() if each.name.endswith(".jar")), "")
 """Also the Java package."""
 _SETTING = f"spark.sql.catalog.{CATALOG}"
 
@@ -35,7 +35,7 @@ def _jar_path() -> str:
     """A real file, even where the package is in a zip. Executors that start later still fetch it."""
     cleanup = contextlib.ExitStack()
     atexit.register(cleanup.close)
-    return os.fspath(cleanup.enter_context(resources.as_file(_JAR)))
+    return os.fspath(cleanup.enter_context(resources.as_file(_FOLDER / f"{CATALOG}.jar")))
 
 
 def _load(spark: SparkSession) -> str | None:
@@ -57,6 +57,8 @@ def unavailable(spark: SparkSession | None) -> str | None:
     """Why the session cannot run the Java kernels, or None once it can. A session is asked only once."""
     if os.environ.get("SPARKOPS_JVM") == "0":
         return "SPARKOPS_JVM is 0"
+    if not CATALOG:
+        return "this copy of sparkops has no JAR"
     if spark is None:
         return "no session is active"
     with _lock:

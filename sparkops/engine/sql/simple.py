@@ -27,7 +27,7 @@ def impute(op: Impute, cell: Cell) -> Sql:
             return f"coalesce({sql.as_double(x, cell.element)}, {fill})"
         return f"coalesce(nanvl({x}, {fill}), {fill})" if pa.types.is_floating(dtype) else f"coalesce({x}, {fill})"
 
-    return Sql(cell.each(filled))
+    return Sql(cell.each(filled), reads=2)  # As in budget.py, two cuts a long chain of `coalesce`.
 
 
 @form(Scale)
