@@ -116,6 +116,12 @@ def fail(before: str, value: str | None = None, after: str = "") -> str:
     return f"raise_error({f'concat({text(before)}, {value}, {text(after)})' if value else text(before + after)})"
 
 
+def refuse(before: str, value: str, dtype: pa.DataType, after: str) -> str:
+    """An error that shows the value, with text quoted and cut short."""
+    quote, shown = ('"', f"substr({value}, 1, 100)") if dtype == pa.string() else ("", f"string({value})")
+    return fail(before + quote, shown, quote + after)
+
+
 def as_double(value: str, dtype: pa.DataType) -> str:
     """Decimals go through text, which is correctly rounded on every JDK."""
     return f"cast({f'cast({value} as string)' if pa.types.is_decimal(dtype) else value} as double)"

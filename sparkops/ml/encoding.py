@@ -19,7 +19,7 @@ from sparkops.ml.stage import PerColumn
 from sparkops.ops import limits
 from sparkops.ops.arrays.buffers import Flat
 from sparkops.ops.errors import ColumnError, checked_int, shown, subject
-from sparkops.ops.types import Spec, element, is_number, label_type, rank, to_ddl
+from sparkops.ops.types import Spec, is_number, label_type, to_ddl
 from sparkops.ops.vocabulary import USE_HASHING
 from sparkops.plan.binding import Step
 
@@ -172,12 +172,12 @@ class TargetEncode(_Folding, _Tallying):
     def _statistic(self, source: Spec, *others: Spec) -> Statistic[Any]:
         self._smoothing()
         label = others[0].type if others else pa.bool_()
-        if rank(label) or not (is_number(label) or label == pa.bool_()):
+        if not (is_number(label) or label == pa.bool_()):
             about = subject(self._label, self._names("labelCol"))
             raise ValueError(
                 f"{about} is {to_ddl(label)}, but a label is a number or a boolean. LabelEncode or Cast it."
             )
-        has_fractions = not (pa.types.is_integer(element(label)) or label == pa.bool_())
+        has_fractions = not (pa.types.is_integer(label) or label == pa.bool_())
         return Tallies(label_type(source.type), self._most(), self._folds(), has_fractions)
 
     def _stand_in(self, source: Spec) -> list[ops.Op]:

@@ -14,7 +14,7 @@ _LEAST_PACKED = 4
 _MOST_PACKED = 16  # Each column is picked out in a pass of its own, so a batch of one array should fit the cache.
 
 
-def _as_declared(column: pa.Array, dtype: pa.DataType) -> pa.Array:
+def as_declared(column: pa.Array, dtype: pa.DataType) -> pa.Array:
     """Spark's Arrow types vary with nullability and settings. Kernels see one form."""
     return column if column.type == dtype or is_vector(dtype) else column.cast(dtype)
 
@@ -53,7 +53,7 @@ class Packing:
         """Any columns after the last one sent are ignored."""
         columns = {}
         for own, column in zip(self.places, sent, strict=False):
-            values = _as_declared(column.flatten() if own[1:] else column, self.types[own[0]])
+            values = as_declared(column.flatten() if own[1:] else column, self.types[own[0]])
             for first, at in enumerate(own):
                 columns[at] = _every(len(own), first, values)
         return [columns[at] for at in range(len(self.types))]

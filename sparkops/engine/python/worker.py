@@ -8,8 +8,8 @@ from typing import Any
 import pyarrow as pa
 
 from sparkops.engine.python import pandas_worker
-from sparkops.engine.python.packing import Packing
-from sparkops.ops.types import is_vector, without_timestamps
+from sparkops.engine.python.packing import Packing, as_declared
+from sparkops.ops.types import without_timestamps
 from sparkops.plan.kernels import Columns, gathered
 
 Work = Callable[[Iterable[Columns]], Iterator[Columns]]
@@ -21,12 +21,8 @@ def _as_tuple(batch: Any) -> tuple[Any, ...]:
 
 def retyped(work: Work, types: Sequence[pa.DataType], batches: Iterable[Columns]) -> Iterator[Columns]:
     """`work`, with microseconds on both sides where it has timestamps."""
-
-    def cast(column: pa.Array, dtype: pa.DataType) -> pa.Array:
-        return column if column.type == dtype or is_vector(dtype) else column.cast(dtype)
-
-    for columns in work(list(map(cast, batch, types)) for batch in batches):
-        yield [cast(column, without_timestamps(column.type)) for column in columns]
+    for columns in work(list(map(as_declared, batch, types)) for batch in batches):
+        yield [as_declared(column, without_timestamps(column.type)) for column in columns]
 
 
 @dataclass

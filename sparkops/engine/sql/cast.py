@@ -32,8 +32,7 @@ class _Writer:
     def invalid(self, x: str) -> str:
         if self.op.handle_invalid != "error":
             return f"cast(null as {self.target})"
-        quote, shown = ('"', f"substr({x}, 1, 100)") if self.source == pa.string() else ("", f"string({x})")
-        return sql.fail(f"{self.cell.subject} holds {quote}", shown, quote + self.op.complaint)
+        return sql.refuse(f"{self.cell.subject} holds ", x, self.source, self.op.complaint)
 
     def out_of_range(self, x: str, negative: str) -> str:
         if self.op.handle_invalid != "saturate":

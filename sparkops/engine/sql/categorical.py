@@ -65,8 +65,7 @@ def _constants(values: pa.Array) -> str:
 
 
 def _refusal(cell: Cell, x: str, complaint: str) -> str:
-    quote, value = ('"', f"substr({x}, 1, 100)") if cell.element == pa.string() else ("", f"string({x})")
-    return sql.fail(f"{cell.subject} holds {quote}", value, quote + complaint)
+    return sql.refuse(f"{cell.subject} holds ", x, cell.element, complaint)
 
 
 @form(Lookup, when=lambda op, source: 0 < len(op.values) <= _MOST_ENTRIES)

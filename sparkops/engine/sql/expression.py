@@ -181,10 +181,9 @@ class _Writer:
             result = _read(cast(Cast(how, "null"), Cell(x, source, self.subject)).text, Cast(how).target)
         if not complaint or how == "string":
             return result
-        before, after = f"{self.subject} ", complaint.partition("{}")
-        quote, value = ('"', f"substr({x}, 1, 100)") if source == TEXT else ("", f"string({x})")
+        before, _, after = complaint.partition("{}")
         is_given = f"{trimmed(x)} != ''" if source == TEXT else f"{x} is not null"
-        refusal = sql.fail(before + after[0] + quote, value, quote + after[2])
+        refusal = sql.refuse(f"{self.subject} {before}", x, source, after)
         return f"coalesce({result}, if({is_given}, {refusal}, null))"
 
     def _parsed(self, text: str, pattern: times.Pattern, dtype: pa.DataType) -> str:
