@@ -5,6 +5,8 @@ BOUNDARIES = 100_000
 VOCABULARY = 5_000_000
 CROSS = 100_000
 DENSE_VECTOR = 2**22
+TEXT_BYTES = 2**26
+"""Of all the text that one step builds for one row."""
 NAMES = 10_000_000
 ARRAY_ZEROS = 2**29
 IDS = 2**31 - 1
@@ -17,3 +19,5 @@ MODEL_LABEL_BYTES = 2**30
 
 # A kernel that would expand a batch past this many elements asks for a smaller batch.
 BATCH_ELEMENTS = 2**22
+# So does one that would build more bytes of text than this.
+BATCH_TEXT_BYTES = 2**27

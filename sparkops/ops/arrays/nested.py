@@ -9,7 +9,11 @@ import pyarrow as pa
 
 from sparkops.ops import limits
 from sparkops.ops.arrays.buffers import Flat, nulls, raw, validity
-from sparkops.ops.errors import BatchTooLarge
+from sparkops.ops.errors import BatchTooLarge, ColumnError
+
+TOO_MUCH_TEXT = (
+    f"would make more text for one row than the limit of {limits.TEXT_BYTES:,} bytes. Use shorter text or arrays."
+)
 
 
 @dataclass(frozen=True)
@@ -94,4 +98,17 @@ def merged(axes: Sequence[Axis], count: int) -> Axis:
 
 def check_expansion(lengths: Flat) -> None:
     if len(lengths) > 1 and lengths.sum() > limits.BATCH_ELEMENTS:
+        raise BatchTooLarge
+
+
+def require_short_text(size: float) -> None:
+    """`size` is the bytes that a step is about to build for one row."""
+    if size > limits.TEXT_BYTES:
+        raise ColumnError(TOO_MUCH_TEXT)
+
+
+def check_text_expansion(sizes: Flat) -> None:
+    """`sizes` are the bytes that a step is about to build for each row."""
+    require_short_text(sizes.max(initial=0))
+    if sizes.sum() > limits.BATCH_TEXT_BYTES:
         raise BatchTooLarge
