@@ -1,17 +1,19 @@
 """Expression."""
 
+import contextlib
+from typing import Any, Self
+
 from sparkops import ops
-from sparkops.ml.params import Names, Param, accessors
+from sparkops.ml.params import Param, accessors
 from sparkops.ml.stage import PerColumn, RowWise
 from sparkops.ops.errors import listing, shown
+from sparkops.ops.expression.parser import Parsed, parse
 from sparkops.ops.expression.times import checked_zone
 from sparkops.ops.expression.tree import ELEMENT
 from sparkops.plan.binding import Step
 
 
-def _parsed(text: object) -> tuple[tuple[object, ...], Names]:
-    from sparkops.ops.expression.parser import parse  # sqlglot takes a while to import, and only this needs it.
-
+def _parsed(text: object) -> Parsed:
     if not isinstance(text, str) or not text.strip():
         raise ValueError(f"expr must be a Spark SQL expression, not {shown(text)}.")
     return parse(text)
@@ -32,8 +34,27 @@ class Expression(PerColumn, RowWise):
     timeZone: Param[str] = Param("the zone of date parts, and of times with none", "UTC", lambda _, z: checked_zone(z))
     getTimeZone, setTimeZone = accessors(timeZone)
 
+    _saved: tuple[str, Parsed] | None = None
+    """For a loaded stage, its text and what that meant when it was saved."""
+
+    def _meaning(self) -> Parsed:
+        text = self._need("expr")
+        return self._saved[1] if self._saved and self._saved[0] == text else _parsed(text)
+
+    def _saved_state(self) -> dict[str, Any]:
+        with contextlib.suppress(ValueError):  # A stage can be saved before it is complete.
+            return self._meaning()._asdict()
+        return {}
+
+    @classmethod
+    def _restore(cls, params: dict[str, Any], state: dict[str, Any], stages: list[Any]) -> Self:
+        stage = super()._restore(params, state, stages)
+        if state:
+            stage._saved = params["expr"], Parsed(state["tree"], tuple(state["columns"]))
+        return stage
+
     def _make_steps(self) -> list[Step]:
-        tree, names = _parsed(self._need("expr"))
+        tree, names = self._meaning()
         op = ops.Expression(tree, self.getTimeZone(), per_element=ELEMENT in names)
         if not names:
             raise ValueError("expr reads no column. Name one in it.")

@@ -1,25 +1,32 @@
-"""Expression in SQL, written anew from its terms, so that neither the user's text nor a setting decides the result."""
+"""Expression in SQL, written anew from its terms, so that neither the user's text nor a setting decides the result.
+
+What is written here never raises: a term that fails is null. `expression_checks.py` adds the errors.
+"""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import pyarrow as pa
 
 from sparkops.engine import sql_text as sql
 from sparkops.engine.budget import Sql
+from sparkops.engine.sql import time_text
 from sparkops.engine.sql.cast import cast, trimmed
+from sparkops.engine.sql.expression_checks import CHECKED, Checks
 from sparkops.engine.sql.forms import Cell, form
 from sparkops.ops import Cast, Expression
 from sparkops.ops.expression import numbers, times
-from sparkops.ops.expression.terms import DATE, INT, NULL, OVERFLOWS, TEXT, Term
+from sparkops.ops.expression.terms import DATE, INT, NULL, Term
 from sparkops.ops.expression.times import DAY, SECOND
 from sparkops.ops.types import INSTANT, LOCAL_TIME, rank, to_ddl
 
 # An operand that is used twice is written twice. Past these, Spark takes too long to plan it, and Python computes it.
 _MOST_CHARACTERS = 300_000
+_MOST_COPIES = 500
 _MOST_LEVELS = 40
 # These become a loop in Spark's generated code, and compiling it takes twice as long for each one that it lies in.
-_LOOPS = {"coalesce": 1, "case": 1, "in": 1, "round integer": 1, "parse": 1, "cast": 2}
+_LOOPS = {"coalesce": 1, "case": 1, "case of": 1, "in": 1, "round integer": 1, "parse": 1, "cast": 2}
 _MOST_LOOPS = 16
 
 
@@ -40,6 +47,7 @@ _SAME_NAME = (
     "abs",
     "sign",
     "sqrt",
+    "rint",
     "isnan",
     "nanvl",
     "coalesce",
@@ -72,7 +80,6 @@ _TEMPLATES = {
     "unix_seconds": "unix_seconds(timestamp_micros({0}))",
     "timestamp": "{0}",
 }
-_CHECKED = {"+": "try_add", "-": "try_subtract", "*": "try_multiply"}
 _LEAST = f"({numbers.LEAST}L)"
 
 
@@ -88,40 +95,55 @@ def _read(x: str, dtype: pa.DataType) -> str:
     return f"bigint({x})" if pa.types.is_integer(dtype) and dtype != INT else x
 
 
+def _within_limit(characters: int) -> int:
+    if characters > _MOST_CHARACTERS:
+        raise _Unwritable
+    return characters
+
+
 class _Writer:
     def __init__(self, op: Expression, columns: Sequence[str], subject: str) -> None:
         self.zone, self.columns, self.subject = op.time_zone, columns, subject
-        self.overflow = sql.fail(f"{subject} {OVERFLOWS}")
         self.written: dict[Term, str] = {}
+        self.copies: dict[Term, int] = {}
+        """For each term, how often its SQL holds the part that it repeats most."""
+        self.tests: dict[Term, list[str]] = {}
+        """For each `case`, what chooses each of its branches."""
 
     def of(self, term: Term, level: int = 0, loops: int = 0, item: str = "") -> str:
         if term.name == "item":
             return item
-        loops += _LOOPS.get(term.name, term.name in _CHECKED and term.may_overflow)
+        loops += _LOOPS.get(term.name, term.name in CHECKED and term.may_overflow)
         if level > _MOST_LEVELS or loops > _MOST_LOOPS:
             raise _Unwritable
-        text = self.written[term] = self._applied(term, [self.of(each, level + 1, loops, item) for each in term.args])
-        if len(text) > _MOST_CHARACTERS:
-            raise _Unwritable
-        return text
+        args, length = [], 0
+        for each in term.args:
+            args.append(self.of(each, level + 1, loops, item))
+            length = _within_limit(length + len(args[-1]))
+        self._count_copies(term)
+        self.written[term] = self._applied(term, args)
+        _within_limit(len(self.written[term]))
+        return self.written[term]
 
-    def _is_null(self, term: Term) -> list[str]:
-        """Arithmetic is null only if an operand is, so it need not be written again."""
-        if term.name in _CHECKED:
-            return [test for each in term.args for test in self._is_null(each)]
-        return [] if term.name == "constant" and term.value is not None else [f"{self.written[term]} is null"]
+    def _count_copies(self, term: Term) -> None:
+        """By writing the term around a marker for each operand. No other SQL holds a null character."""
+        marked = self._applied(term, [f"\0{at}\0" for at in range(len(term.args))])
+        uses = Counter(map(int, re.findall("\0([0-9]+)\0", marked)))
+        self.copies[term] = max((uses[at] * self.copies.get(each, 1) for at, each in enumerate(term.args)), default=1)
+        if self.copies[term] > _MOST_COPIES:
+            raise _Unwritable
 
     def _applied(self, term: Term, args: list[str]) -> str:
         name, x = term.name, args[0] if args else ""
         if name == "column":
-            return _read(self.columns[term.value[0]], term.value[1])
+            column = self.columns[term.value[0]]
+            return column if pa.types.is_decimal(term.type) else _read(column, term.value[1])
         if name == "constant":
             return _constant(term)
-        if name in _CHECKED and term.may_overflow:
-            is_null = " or ".join(dict.fromkeys(self._is_null(term))) or "false"
-            return f"coalesce({_CHECKED[name]}({x}, {args[1]}), if({is_null}, null, {self.overflow}))"
+        if name in CHECKED and term.may_overflow:
+            return f"{CHECKED[name]}({x}, {args[1]})"
         if name in ("negate", "abs") and term.may_overflow:
-            return f"if({x} = {_LEAST}, {self.overflow}, {_TEMPLATES[name].format(x, all=x)})"
+            return _TEMPLATES[name].format(safe := _unless(x, _LEAST), all=safe)
         if name in _TEMPLATES:
             return _TEMPLATES[name].format(*args, all=", ".join(args))
         if name in ("convert", "narrow"):
@@ -131,9 +153,8 @@ class _Writer:
             return x if self.zone == "UTC" else f"unix_micros({shift}(timestamp_micros({x}), {sql.text(self.zone)}))"
         if name in ("cast", "parse"):
             return self._converted(term, x)
-        if name == "case":
-            branches = " ".join(f"when {test} then {value}" for test, value in zip(args[::2], args[1::2], strict=False))
-            return f"case {branches} else {args[-1]} end"
+        if name in ("case", "case of"):
+            return self._case(term, args)
         if name == "in":  # A long list becomes a set, in which the two zeros would differ.
             x, *listed = (f"({each} + 0F)" if pa.types.is_floating(term.args[0].type) else each for each in args)
             return f"({x} in ({', '.join(listed)}))"
@@ -142,6 +163,16 @@ class _Writer:
         if name == "substring":
             return f"substring({x}, {_as_int(term.args[1], args[1])}, {_as_int(term.args[2], args[2])})"
         return self._of_array(term, *args) if name.startswith("array_") else self._of_numbers(term, *args)
+
+    def _case(self, term: Term, args: list[str]) -> str:
+        tests = args[:-1:2]
+        if term.name == "case of":
+            subject, *args = args
+            _within_limit(len(subject) * len(term.value))
+            tests = [f"({self.of(own, item=subject)} = {key})" for own, key in zip(term.value, args[::2], strict=False)]
+        self.tests[term] = tests
+        branches = " ".join(f"when {test} then {value}" for test, value in zip(tests, args[1::2], strict=True))
+        return f"case {branches} else {args[-1]} end"
 
     def _of_array(self, term: Term, array: str, sought: str = "") -> str:
         dtype = term.args[0].value[1].value_type
@@ -159,49 +190,30 @@ class _Writer:
         if term.name == "round integer":
             rest = f"({x} % {term.value}L)"
             step = f"if(2 * abs({rest}) >= {term.value}L, bigint(sign({rest})) * {term.value}L, 0L)"
-            return f"coalesce(try_add({x} - {rest}, {step}), if({x} is null, null, {self.overflow}))"
+            return f"try_add({x} - {rest}, {step})"
+        if term.name == "snap":
+            unit, bound = sql.double(10.0**term.value), sql.double(10.0 ** (numbers.EXACT_DIGITS - term.value))
+            return f"if(abs({x}) < {bound}, rint({x} * {unit}) / {unit} + 0D, {x})"
         if term.name in ("%", "div"):
-            result = f"({x} {term.name} {divisor})"
-            if term.name == "div" and term.may_overflow:
-                result = f"if({divisor} = -1L and {x} = {_LEAST}, {self.overflow}, {result})"
-            return f"if({divisor} = 0, null, {result})"
-        whole = f"bigint({x})" if term.name == "truncated timestamp" else f"{term.name}({x})"
+            fails = f" or ({divisor} = -1L and {x} = {_LEAST})" if term.name == "div" and term.may_overflow else ""
+            return f"if({divisor} = 0{fails}, null, ({x} {term.name} {divisor}))"
         fits = f"{x} >= {sql.double(-(2.0**63))} and {x} < {sql.double(2.0**63)}"
         if term.name == "truncated timestamp":
-            return f"if({fits}, {whole}, if(abs({x}) < double('inf'), {self.overflow}, null))"
-        return f"if(not ({fits}), if(isnan({x}), 0L, {self.overflow}), {whole})"
+            return f"if({fits}, try_cast({x} as bigint), null)"
+        return f"if({fits}, {term.name}({x}), if(isnan({x}), 0L, null))"
 
     def _converted(self, term: Term, x: str) -> str:
-        (how, complaint), source = term.value, term.args[0].type
+        how, source = term.value[0], term.args[0].type
         if term.name == "parse":
-            result = self._parsed(trimmed(x), how, term.type)
-        elif how == "string" and pa.types.is_floating(source):
+            text = trimmed(x)
+            return time_text.date_in(text, how) if term.type == DATE else time_text.micros_in(text, how, self.zone)
+        if how == "string" and pa.types.is_floating(source):
             raise _Unwritable
-        else:
-            result = _read(cast(Cast(how, "null"), Cell(x, source, self.subject)).text, Cast(how).target)
-        if not complaint or how == "string":
-            return result
-        before, _, after = complaint.partition("{}")
-        is_given = f"{trimmed(x)} != ''" if source == TEXT else f"{x} is not null"
-        refusal = sql.refuse(f"{self.subject} {before}", x, source, after)
-        return f"coalesce({result}, if({is_given}, {refusal}, null))"
+        return _read(cast(Cast(how, "null"), Cell(x, source, self.subject)).text, Cast(how).target)
 
-    def _parsed(self, text: str, pattern: times.Pattern, dtype: pa.DataType) -> str:
-        """As ISO text with its zone, which Spark's cast reads alike under any setting."""
-        zone = sql.text("Z" if self.zone == "UTC" else f" {self.zone}")
-        if pattern.places is None:
-            rest = f"if(length({text}) < 19, substr('T00:00:00', length({text}) - 9), '')"
-            has_zone = f"rlike(substr({text}, 20), '[Z+-]')"
-            day, full = f"substr({text}, 1, 10)", f"concat({text}, {rest}, if({has_zone}, '', {zone}))"
-        else:
-            fields = [
-                f"substr({text}, {pattern.places[name] + 1}, {len(name)})" if name in pattern.places else f"'{default}'"
-                for name, default in times.DEFAULTS.items()
-            ]
-            day = "concat({}, '-', {}, '-', {})".format(*fields[:3])
-            full = "concat({}, 'T', {}, ':', {}, ':', {}, {})".format(day, *fields[3:], zone)
-        value = f"try_cast({day} as date)" if dtype == DATE else f"unix_micros(try_cast({full} as timestamp))"
-        return f"if(rlike({text}, {sql.text(re.sub('[?]P<[A-Za-z]+>', '?:', pattern.regex))}), {value}, null)"
+
+def _unless(x: str, value: str) -> str:
+    return f"if({x} = {value}, null, {x})"
 
 
 def _constant(term: Term) -> str:
@@ -222,10 +234,6 @@ def _as_int(term: Term, x: str) -> str:
     )
 
 
-def _terms_in(term: Term) -> list[Term]:
-    return [term, *(inner for each in term.args for inner in _terms_in(each))]
-
-
 def _is_writable(op: Expression, *types: pa.DataType) -> bool:
     try:
         expression(op, *(Cell(f"`column number {at}`", dtype, "") for at, dtype in enumerate(types)))
@@ -238,12 +246,19 @@ def _is_writable(op: Expression, *types: pa.DataType) -> bool:
 def expression(op: Expression, first: Cell, *others: Cell) -> Sql:
     term = op.term([cell.type for cell in (first, *others)])
 
+    checks = 0
+
     def result(x: str) -> str:
-        text = _Writer(op, [x, *(cell.dense for cell in others)], first.subject).of(term)
+        nonlocal checks
+        writer = _Writer(op, [x, *(cell.dense for cell in others)], first.subject)
+        value = writer.of(term)
+        found = Checks(writer.written, writer.tests, first.subject, _within_limit)
+        refusals = list(found.of(term))
+        checks, text = len(refusals), found.added_to(value, refusals, in_lambda=op.per_element and first.rank > 0)
         return f"timestamp_micros({text})" if term.type == INSTANT else text
 
     text = first.each(result) if op.per_element else result(first.dense)
-    terms = _terms_in(term)
+    terms = list(term.walk())
     is_long = [each.name in ("cast", "parse", "exp", "pow", "floor", "ceil", "round integer") for each in terms]
-    reads = sum(each.name == "column" for each in terms) * (4 if any(is_long) else 2)
-    return Sql(text, len(terms) + 20 * sum(is_long), reads, any(rank(each.type) for each in terms))
+    reads = sum(each.name == "column" for each in terms) * (4 if any(is_long) else 2) * (1 + checks)
+    return Sql(text, len(terms) + 20 * sum(is_long) + 5 * checks, reads, any(rank(each.type) for each in terms))

@@ -9,6 +9,8 @@ import numpy as np
 from sparkops.ops.arrays.buffers import Flat
 
 LEAST = -(2**63)
+EXACT_DIGITS = 15
+"""A float64 tells apart all decimals of this many digits."""
 # Java's and NumPy's powers and logarithms differ in the last bit, so both are rounded to a float32's 24.
 SPLITTER, RESCALE = 2.0**29 + 1, 2.0**64
 
@@ -93,6 +95,10 @@ def round_double(x: Flat, decimals: int) -> Result:
     return Result(rounded)
 
 
+def snap(x: Flat, scale: int) -> Result:
+    return Result(np.where(np.abs(x) < 10.0 ** (EXACT_DIGITS - scale), np.rint(x * 10.0**scale) / 10.0**scale + 0.0, x))
+
+
 FUNCTIONS: dict[str, Callable[..., Result]] = {
     "+": _add,
     "-": _subtract,
@@ -106,6 +112,7 @@ FUNCTIONS: dict[str, Callable[..., Result]] = {
     "floor": lambda x: _to_integer(np.floor(x)),
     "ceil": lambda x: _to_integer(np.ceil(x)),
     "truncated timestamp": lambda x: Result(_to_integer(x).values, ~np.isfinite(x), _to_integer(x).overflow),
+    "rint": lambda x: Result(np.rint(x)),
     "sqrt": lambda x: Result(np.sqrt(x)),
     "square": lambda x: Result(x * x),
     "exp": lambda x: Result(_rounded_at_any_size(np.exp(x))),

@@ -1,23 +1,29 @@
 """Expression."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 
-from sparkops.ops.arrays.cells import for_each, type_of
+from sparkops.ops.arrays.cells import as_list, for_each
 from sparkops.ops.arrays.nested import merged, pack, unpack
 from sparkops.ops.arrays.vectors import dense, require_densifiable
 from sparkops.ops.base import Op, RowFunction, kept_length
 from sparkops.ops.errors import ColumnError, checked_bool
+from sparkops.ops.expression.batch import Batch
+from sparkops.ops.expression.checker import typed
 from sparkops.ops.expression.kernel import Kernel
-from sparkops.ops.expression.row import UNUSUAL, row_function
-from sparkops.ops.expression.terms import Term, typed
+from sparkops.ops.expression.row import UNUSUAL, new_row, row_function
+from sparkops.ops.expression.terms import Term
 from sparkops.ops.expression.times import checked_zone
 from sparkops.ops.expression.tree import Tree, checked_tree, leaves
-from sparkops.ops.types import Spec, as_array, element, nest, rank
+from sparkops.ops.types import Spec, as_array, element, is_vector, nest, rank
+
+_PAST_PYTHONS_YEARS = (
+    "makes the expression's result a time outside the years 1 to 9999, which a Python row cannot hold. "
+    "Serve an Arrow table, or check the unit of the value."
+)
 
 
 @dataclass(frozen=True)
@@ -61,26 +67,34 @@ class Expression(Op):
     def apply(self, *columns: pa.Array) -> pa.Array:
         term, cells = self.term([column.type for column in columns]), list(map(dense, columns))
         axes, values = unpack(cells[0]) if self.per_element else ([], cells[0])
-        others = [each.take(merged(axes, len(each)).owners()) if axes else each for each in cells[1:]]
-        return pack(axes, Kernel([values, *others], self.time_zone).result(term))
+        rows = len(columns[0])
+        batch = Batch([values, *cells[1:]], rows, merged(axes, rows).owners() if axes else None)
+        return pack(axes, Kernel(batch, self.time_zone).result(term))
 
     def on_row(self, *sources: Spec) -> RowFunction:
-        by_kernel, types = super().on_row(*sources), tuple(source.type for source in sources)
-        has_times = any(pa.types.is_timestamp(element(dtype)) for dtype in types)
+        by_kernel, types = super().on_row(*sources), [source.type for source in sources]
+        compute = row_function(self.term(types), self.time_zone)
+        vectors = [at for at, dtype in enumerate(types) if is_vector(dtype)]
 
-        @functools.cache
-        def function_for(types: tuple[pa.DataType, ...]) -> RowFunction:
-            compute = row_function(self.term(types), self.time_zone)
-            if not (self.per_element and rank(types[0])):
-                return compute
-            return lambda cells: for_each(lambda x: compute((x, *cells[1:])), types[0])(cells[0])
+        def of_elements(row: list[Any]) -> Any:
+            def of_element(x: Any) -> Any:
+                row[0] = x
+                return compute(row)
 
-        as_trained = function_for(types)
+            return for_each(of_element, as_array(types[0]))(row[0])
+
+        of_row = of_elements if self.per_element and rank(types[0]) else compute
 
         def of_cells(*cells: Any) -> Any:
+            row = new_row(cells)
+            for at in vectors:
+                row[at] = row[at] and as_list(row[at])
             try:
-                return (function_for(tuple(map(type_of, cells, types))) if has_times else as_trained)(cells)
+                return of_row(row)
             except UNUSUAL:
-                return by_kernel(*cells)
+                try:
+                    return by_kernel(*cells)
+                except OverflowError:
+                    raise ColumnError(_PAST_PYTHONS_YEARS) from None
 
         return of_cells

@@ -1,18 +1,12 @@
-"""From Spark SQL to a tree. Only the driver, when a stage is built, needs this and sqlglot."""
+"""From Spark SQL to a tree, grouped as Spark's own grammar groups it."""
 
 import functools
-import itertools
 import math
-import re
-import sys
-import threading
-from typing import Any, NamedTuple
-
-from sqlglot import Dialect, TokenType, exp
-from sqlglot.errors import ParseError, TokenError
+from typing import NamedTuple
 
 from sparkops.ops import limits
 from sparkops.ops.errors import shown
+from sparkops.ops.expression.tokens import Token, tokens_of
 from sparkops.ops.expression.tree import (
     ELEMENT,
     FUNCTIONS,
@@ -24,21 +18,32 @@ from sparkops.ops.expression.tree import (
     unknown_function,
 )
 
-_BINARY: dict[type, str] = {
-    **{exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.Mod: "%", exp.IntDiv: "div", exp.DPipe: "concat"},
-    **{exp.EQ: "=", exp.NEQ: "!=", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">=", exp.NullSafeEQ: "<=>"},
-    **{exp.And: "and", exp.Or: "or"},
+# How tightly each operator binds, from the loosest. Those of one strength group from the left.
+_OR, _AND, _NOT, _PREDICATE, _COMPARISON, _SUM, _PRODUCT, _SIGN = range(8)
+_STRENGTHS = {
+    "or": _OR,
+    "and": _AND,
+    **dict.fromkeys(("is", "in", "between", "not"), _PREDICATE),
+    **dict.fromkeys(("=", "==", "!=", "<>", "<", "<=", ">", ">=", "<=>"), _COMPARISON),
+    **dict.fromkeys(("+", "-", "||"), _SUM),
+    **dict.fromkeys(("*", "/", "%", "div"), _PRODUCT),
 }
-_SYNONYMS = {"power": "pow", "ceiling": "ceil", "signum": "sign", "substr": "substring", "dayofmonth": "day"}
+_SYNONYMS = {
+    **{"==": "=", "<>": "!=", "||": "concat"},
+    **{"power": "pow", "ceiling": "ceil", "signum": "sign", "substr": "substring", "dayofmonth": "day"},
+}
 _TYPES = {
-    **{"TINYINT": "int8", "SMALLINT": "int16", "INT": "int32", "BIGINT": "int64", "BOOLEAN": "bool"},
-    **{"FLOAT": "float32", "DOUBLE": "float64", "DECIMAL": "float64", "TEXT": "string", "DATE": "date"},
-    **dict.fromkeys(("TIMESTAMP", "TIMESTAMPTZ", "TIMESTAMPLTZ"), "timestamp"),
+    **{"tinyint": "int8", "byte": "int8", "smallint": "int16", "short": "int16", "int": "int32", "integer": "int32"},
+    **{"bigint": "int64", "long": "int64", "float": "float32", "real": "float32", "double": "float64"},
+    **{"boolean": "bool", "string": "string", "varchar": "string", "char": "string"},
+    **{"date": "date", "timestamp": "timestamp", "timestamp_ltz": "timestamp"},
 }
-_BEFORE_A_BRACKET = {"and", "or", "not", "in", "between", "div", "case", "when", "then", "else", "cast", "try_cast"}
-_PREFIXES = (TokenType.NOT, TokenType.DASH)
-_FRAMES_A_LEVEL = 60
-_recursion_lock = threading.Lock()
+_UNSUPPORTED = {
+    **{name: name for name in ("like", "ilike", "rlike", "regexp", "collate", "over")},
+    **{symbol: f"the operator {symbol}" for symbol in "&|^~["},
+    "as": "an alias",
+}
+_CONSTANTS = {"null": ("null", None), "true": ("boolean", True), "false": ("boolean", False)}
 
 
 class Parsed(NamedTuple):
@@ -51,112 +56,217 @@ class Parsed(NamedTuple):
 def parse(text: str) -> Parsed:
     if len(text) > limits.EXPRESSION_BYTES or len(text.encode()) > limits.EXPRESSION_BYTES:
         raise ValueError(TOO_LARGE)
-    dialect = Dialect.get_or_raise("databricks")  # sqlglot's "spark" reads `cast` as `try_cast`.
-    try:
-        tokens = dialect.tokenize(text)
-    except TokenError:
-        opening = re.search(r"""['"`][^'"`]*$|/\*""", text)
-        raise mistake(opening.start() + 1 if opening else 1, "a quote or a comment is not closed.") from None
-    reader = _Reader(tokens)
-    with _recursion_lock:  # sqlglot takes dozens of Python frames for each level.
-        before = sys.getrecursionlimit()
-        sys.setrecursionlimit(before + _FRAMES_A_LEVEL * limits.EXPRESSION_LEVELS)
-        try:
-            statements = dialect.parser().parse(tokens, text)
-        except RecursionError:
-            raise ValueError(TOO_DEEP) from None
-        except ParseError as error:
-            place = error.errors[0] if error.errors else {}
-            token = next((t for t in tokens if (t.line, t.col) == (place.get("line"), place.get("col"))), tokens[-1])
-            raise mistake(token.start + 1, f"SQL cannot be read at {shown(text[token.start :][:30])}.") from None
-        finally:
-            sys.setrecursionlimit(before)
-    if len(statements) != 1 or statements[0] is None:
-        raise mistake(1, "it must be one SQL expression.")
-    if any(column.name == ELEMENT for column in statements[0].find_all(exp.Column)):
-        reader.columns[ELEMENT] = 0
-    return Parsed(checked_tree(reader.tree(statements[0], 1)), tuple(reader.columns))
+    parser = _Parser(text)
+    tree = parser.expression()
+    if parser.next.kind != "end":
+        raise parser.unexpected()
+    return Parsed(checked_tree(tree), tuple(parser.columns))
 
 
-class _Reader:
-    def __init__(self, tokens: list[Any]) -> None:
-        """Renames each function after its place. sqlglot would rewrite those it knows, as `log1p(x)` to `ln(x + 1)`."""
-        self.columns: dict[str, int] = {}
-        self.functions: dict[str, tuple[str, int]] = {}
-        self.places = {token.text.lower(): token.start + 1 for token in reversed(tokens)}
-        steps = ({TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}.get(token.token_type, 0) for token in tokens)
-        negations = (
-            len(list(run)) for kind, run in itertools.groupby(t.token_type for t in tokens) if kind in _PREFIXES
+def _operation(name: str, first: Tree, *others: Tree) -> Tree:
+    """An operator is placed where its first operand is."""
+    return name, first[1], first, *others
+
+
+def _number(token: Token, sign: str = "") -> Tree:
+    digits = token.value.lower().rstrip("bdflsy")
+    suffix, character = token.value.lower()[len(digits) :], token.character
+    if math.isinf(float(digits)):
+        raise mistake(character, f"{shown(token.value)} is not a finite number.")
+    if digits.isdigit() and suffix in ("", "l", "s", "y"):
+        return "integer", character, int(sign + (digits.lstrip("0") or "0"))
+    if suffix in ("l", "s", "y"):
+        raise mistake(character, f"{shown(token.value)} is not a whole number.")
+    if suffix in ("", "bd") and "e" not in digits:
+        return "decimal", character, sign + digits
+    number: Tree = "double", character, float(digits)
+    number = _operation("negate", number) if sign else number
+    return _operation("cast", number, ("string", character, "float32")) if suffix == "f" else number
+
+
+class _Parser:
+    """A word is a keyword only where the grammar expects one, so that `end - start` reads two columns."""
+
+    def __init__(self, text: str) -> None:
+        self.text, self.tokens = text, tokens_of(text)
+        self.at = self.level = self.brackets = 0
+        keys = ["", *(token.key for token in self.tokens)]
+        has_element = any(
+            token.kind in ("word", "name") and token.value == ELEMENT and "." not in (keys[at], keys[at + 2])
+            for at, token in enumerate(self.tokens[:-1])
         )
-        if max([0, *itertools.accumulate(steps), *negations]) > limits.EXPRESSION_LEVELS:
+        self.columns = {ELEMENT: 0} if has_element else {}
+
+    @property
+    def next(self) -> Token:
+        return self.tokens[self.at]
+
+    def take(self) -> Token:
+        if self.next.kind == "end":
+            raise self.unexpected()
+        self.at += 1
+        return self.tokens[self.at - 1]
+
+    def skip(self, *keys: str) -> bool:
+        """Pass the next token if it is one of these."""
+        return self.next.key in keys and bool(self.take())
+
+    def expect(self, key: str) -> None:
+        if not self.skip(key):
+            raise self.unexpected()
+
+    def unexpected(self, token: Token | None = None) -> ValueError:
+        token = token or self.next
+        if token.key == ";":
+            return mistake(token.character, "it must be one SQL expression.")
+        if token.key in _UNSUPPORTED:
+            return mistake(token.character, f"{_UNSUPPORTED[token.key]} is not supported.")
+        place = (
+            "its end, which comes too early" if token.kind == "end" else shown(self.text[token.character - 1 :][:30])
+        )
+        return mistake(token.character, f"SQL cannot be read at {place}.")
+
+    def expression(self, weakest: int = _OR) -> Tree:
+        """It ends before the first operator that binds less tightly than `weakest`."""
+        self.level += 1
+        if max(self.level - self.brackets, self.brackets) > limits.EXPRESSION_LEVELS:
             raise ValueError(TOO_DEEP)
-        for before, token, after in zip([None, *tokens], tokens, [*tokens[1:], None], strict=False):
-            word, character = token.text.lower(), token.start + 1
-            if token.token_type == TokenType.SELECT:
-                raise mistake(character, "a subquery is not supported.")
-            is_call = after and after.token_type == TokenType.L_PAREN and word.isidentifier()
-            if is_call and word not in _BEFORE_A_BRACKET and not (before and before.token_type == TokenType.ALIAS):
-                if _SYNONYMS.get(word, word) not in FUNCTIONS:
-                    raise unknown_function(character, token.text)
-                token.text, token.token_type = f"function_at_{character}", TokenType.VAR
-                self.functions[token.text] = _SYNONYMS.get(word, word), character
+        left, ends_in_predicate = self.operand(weakest), False
+        while (strength := _STRENGTHS.get(self.next.key, -1)) >= weakest:
+            if ends_in_predicate and strength > _AND:
+                raise mistake(self.next.character, f"Spark needs brackets around what is before {self.next.value}.")
+            if ends_in_predicate := strength == _PREDICATE:
+                left = self.predicate(left)
+                continue
+            key = self.take().key
+            name, right = _SYNONYMS.get(key, key), self.expression(strength + 1)
+            left = (*left, right) if name == left[0] == "concat" and left[2:] else _operation(name, left, right)
+        self.level -= 1
+        return left
 
-    def tree(self, node: Any, level: int) -> Tree:
-        while isinstance(node, exp.Paren):
-            node = node.this
-        if level > limits.EXPRESSION_LEVELS:
-            raise ValueError(TOO_DEEP)
-        if leaf := self._leaf(node):
-            return leaf
-        name, character, children = self._operation(node)
-        arguments = [child if isinstance(child, tuple) else self.tree(child, level + 1) for child in children]
-        return name, character or arguments[0][1], *arguments
+    def predicate(self, value: Tree) -> Tree:
+        has_is = self.skip("is")
+        is_negated, token = self.skip("not"), self.take()
+        if has_is and token.key == "null":
+            test = _operation("is null", value)
+        elif has_is and token.key in ("true", "false"):
+            test = _operation("<=>", value, ("boolean", token.character, token.key == "true"))
+        elif has_is and token.key == "distinct":
+            self.expect("from")
+            test, is_negated = _operation("<=>", value, self.expression(_COMPARISON)), not is_negated
+        elif not has_is and token.key == "in":
+            self.expect("(")
+            test = _operation("in", value, *self.listed())
+        elif not has_is and token.key == "between":
+            low = self.expression(_COMPARISON)
+            self.expect("and")
+            test = _operation("between", value, low, self.expression(_COMPARISON))
+        else:
+            raise self.unexpected(token)
+        return _operation("not", test) if is_negated else test
 
-    def _place(self, node: Any) -> int:
-        return node.meta.get("start", -1) + 1 or self.places.get(node.name.lower(), 1)
+    def listed(self) -> list[Tree]:
+        """The expressions up to the closing bracket."""
+        items = [self.expression()]
+        while self.skip(","):
+            items.append(self.expression())
+        self.expect(")")
+        return items
 
-    def _leaf(self, node: Any) -> Tree | None:
-        if isinstance(node, exp.Column) and all(isinstance(part, exp.Identifier) for part in node.parts):
-            name = ".".join(part.name for part in node.parts)
-            return "column", self._place(node.parts[0]), self.columns.setdefault(name, len(self.columns))
-        if isinstance(node, exp.Null | exp.Boolean):
-            kind, value = ("null", None) if isinstance(node, exp.Null) else ("boolean", node.this)
-            return kind, self.places.get("null" if value is None else str(value).lower(), 1), value
-        negative = isinstance(node, exp.Neg) and isinstance(node.this, exp.Literal) and node.this.name.isdigit()
-        literal = node.this if negative else node
-        if not isinstance(literal, exp.Literal) or (negative and literal.is_string):
-            return None
-        if literal.is_string:
-            return "string", self._place(literal), literal.name
-        if literal.name.isdigit() and len(literal.name) < 100:
-            return "integer", self._place(literal), (-1 if negative else 1) * int(literal.name)
-        if not re.fullmatch(r"[\d.]+(e[+-]?\d+)?", literal.name, re.IGNORECASE) or math.isinf(float(literal.name)):
-            raise mistake(self._place(literal), f"{shown(literal.name)} is not a finite number.")
-        return "double", self._place(literal), (-1 if negative else 1) * float(literal.name)
+    def operand(self, weakest: int) -> Tree:
+        token = self.take()
+        if token.key in ("not", "!"):
+            if weakest > _NOT:
+                raise mistake(token.character, f"Spark needs brackets around {token.value} and what follows it.")
+            return _operation("not", self.expression(_NOT))
+        if token.key == "-" and self.next.kind == "number":
+            value = _number(self.take(), "-")  # The least int64 has no positive.
+        elif token.key in ("-", "+"):
+            value = self.expression(_SIGN)
+            return _operation("negate" if token.key == "-" else "positive", value)
+        elif token.key == "(":
+            value = self.bracketed()
+        elif token.key == "case":
+            value = self.case(token)
+        elif token.key == "select" and self.next.kind != "end" and self.next.key not in (*_STRENGTHS, ")", ",", "."):
+            raise mistake(token.character, "a subquery is not supported.")
+        elif token.kind in ("word", "name") and self.skip("("):
+            value = self.call(token)
+        else:
+            value = self.leaf(token)
+        while self.skip("::"):
+            value = _operation("cast", value, self.type())
+        return value
 
-    def _operation(self, node: Any) -> tuple[str, int, list[Any]]:
-        """An operator is placed where its first operand is."""
-        if isinstance(node, exp.Anonymous) and node.name in self.functions:
-            return *self.functions[node.name], node.expressions
-        if type(node) in _BINARY:
-            return _BINARY[type(node)], 0, [node.this, node.expression]
-        if isinstance(node, exp.Neg | exp.Not):
-            return "negate" if isinstance(node, exp.Neg) else "not", 0, [node.this]
-        if isinstance(node, exp.Is) and isinstance(node.expression, exp.Null):
-            if node.args.get("negate"):
-                return "not", 0, [exp.Is(this=node.this, expression=exp.Null())]
-            return "is null", 0, [node.this]
-        if isinstance(node, exp.In) and node.expressions:
-            return "in", 0, [node.this, *node.expressions]
-        if isinstance(node, exp.Between) and not node.args.get("symmetric"):
-            return "between", 0, [node.this, node.args["low"], node.args["high"]]
-        if isinstance(node, exp.Case):
-            tests = [exp.EQ(this=node.this, expression=w.this) if node.this else w.this for w in node.args["ifs"]]
-            branches = zip(tests, (when.args["true"] for when in node.args["ifs"]), strict=True)
-            return "case", 0, [*itertools.chain(*branches), node.args.get("default") or exp.Null()]
-        if isinstance(node, exp.Cast) and node.to.this.name in _TYPES:
-            name = "try_cast" if isinstance(node, exp.TryCast) else "cast"
-            return name, 0, [node.this, ("string", 1, _TYPES[node.to.this.name])]
-        inside = node.find(exp.Identifier, exp.Literal)
-        what = f"a cast to {node.to.sql('spark').lower()}" if isinstance(node, exp.Cast) else node.key
-        raise mistake(self._place(inside) if inside else self.places.get(node.key, 1), f"{what} is not supported.")
+    def bracketed(self) -> Tree:
+        """Brackets add no level to the tree, so they are counted apart."""
+        self.brackets += 1
+        value = self.expression()
+        self.expect(")")
+        self.brackets -= 1
+        return value
+
+    def case(self, token: Token) -> Tree:
+        parts = [] if self.next.key == "when" else [self.expression()]
+        name = "case of" if parts else "case"
+        self.expect("when")
+        while True:
+            parts.append(self.expression())
+            self.expect("then")
+            parts.append(self.expression())
+            if not self.skip("when"):
+                break
+        parts.append(self.expression() if self.skip("else") else ("null", token.character, None))
+        self.expect("end")
+        return name, token.character, *parts
+
+    def call(self, token: Token) -> Tree:
+        if token.key in ("cast", "try_cast"):
+            value = self.expression()
+            self.expect("as")
+            to = self.type()
+            self.expect(")")
+            return token.key, token.character, value, to
+        name = _SYNONYMS.get(token.value.lower(), token.value.lower())
+        if name not in FUNCTIONS:
+            raise unknown_function(token.character, token.value)
+        return name, token.character, *([] if self.skip(")") else self.listed())
+
+    def type(self) -> Tree:
+        token = self.take()
+        if token.key in ("decimal", "dec", "numeric"):
+            way_out = "For two decimals, write round(cast(x as double), 2)."
+            raise mistake(token.character, f"a cast to decimal is not supported. {way_out}")
+        if token.key not in _TYPES:
+            raise mistake(token.character, f"a cast to {token.value[:30]} is not supported.")
+        if token.key in ("varchar", "char") and self.skip("("):  # Spark's cast ignores the length.
+            self.take()
+            self.expect(")")
+        return "string", token.character, _TYPES[token.key]
+
+    def leaf(self, token: Token) -> Tree:
+        if token.kind == "number":
+            return _number(token)
+        if token.kind == "text":
+            parts = [token.value]
+            while self.next.kind == "text":
+                parts.append(self.take().value)
+            return "string", token.character, "".join(parts)
+        if token.key in _CONSTANTS:
+            kind, value = _CONSTANTS[token.key]
+            return kind, token.character, value
+        if token.key in ("date", "timestamp", "timestamp_ltz") and self.next.kind == "text":
+            return "cast", token.character, self.leaf(self.take()), ("string", token.character, _TYPES[token.key])
+        if token.key == "interval" and self.next.kind in ("number", "text"):
+            raise mistake(token.character, "an interval is not supported.")
+        return self.column(token)
+
+    def column(self, first: Token) -> Tree:
+        parts = [first]
+        while self.skip("."):
+            parts.append(self.take())
+        for part in parts:
+            if part.kind not in ("word", "name"):
+                raise self.unexpected(part)
+        name = ".".join(part.value for part in parts)
+        return "column", first.character, self.columns.setdefault(name, len(self.columns))

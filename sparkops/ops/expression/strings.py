@@ -1,6 +1,8 @@
 """Text functions as Spark has them, on Arrow arrays."""
 
+import operator
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -8,6 +10,7 @@ import pyarrow.compute as pc
 
 from sparkops.ops.arrays.buffers import Flat, nulls, raw, truth, wrap
 from sparkops.ops.arrays.text import joined
+from sparkops.ops.expression.batch import bytes_of
 
 
 def _in_case(text: pa.Array, of_ascii: Callable[[pa.Array], pa.Array], of_other: Callable[[str], str]) -> pa.Array:
@@ -22,43 +25,61 @@ def _length(text: pa.Array) -> Flat:
     return raw(pc.utf8_length(text).fill_null(0)).astype(np.int64)
 
 
-def _between(text: pa.Array, start: Flat, end: Flat) -> pa.Array:
-    """By characters, from 0."""
-    lengths, filled = _length(text), text.fill_null("")
-    if not lengths.any():
-        return text
+def _between(text: pa.Array, start: Flat, end: Flat, *, by_characters: bool) -> pa.Array:
+    """From 0, in characters or else in bytes. The parts are binary, since a cut by bytes may split a character."""
+    sizes, filled = bytes_of(text), text.fill_null("")
+    if not sizes.any():
+        return text.view(pa.binary())
     bounds = np.frombuffer(filled.buffers()[1], np.int32, len(text) + 1, 4 * filled.offset)
     data = np.frombuffer(filled.buffers()[2], np.uint8)[bounds[0] : bounds[-1]]
-    letters = np.append(np.flatnonzero(data & 0xC0 != 0x80), len(data))
+    lengths = _length(text) if by_characters else sizes
     start = start.clip(0, lengths)
-    cuts = np.stack([start, end.clip(start, lengths)], axis=1) + (np.cumsum(lengths) - lengths)[:, None]
+    cuts = (np.stack([start, end.clip(start, lengths)], axis=1) + (np.cumsum(lengths) - lengths)[:, None]).ravel()
+    if lengths.sum() < len(data):
+        cuts = np.flatnonzero(np.append(data & 0xC0 != 0x80, True))[cuts]
     # The parts that are wanted, with those between them.
-    buffers = [None, pa.py_buffer(letters[cuts.ravel()].astype(np.int32)), pa.py_buffer(data)]
-    parts = pa.Array.from_buffers(pa.string(), 2 * len(text) - 1, buffers)
+    buffers = [None, pa.py_buffer(cuts.astype(np.int32)), pa.py_buffer(data)]
+    parts = pa.Array.from_buffers(pa.binary(), 2 * len(text) - 1, buffers)
     return parts.take(wrap(np.arange(0, len(parts), 2), nulls(text)))
+
+
+def _holds_at(start: Flat, text: pa.Array, part: pa.Array) -> pa.Array:
+    return pc.equal(_between(text, start, start + bytes_of(part), by_characters=False), part.view(pa.binary()))
 
 
 def _substring(text: pa.Array, position: pa.Array, length: pa.Array) -> pa.Array:
     first, count = (raw(each).clip(-(2**31), 2**31 - 1) for each in (position, length))
     start = np.where(first < 0, _length(text) + first, np.maximum(first - 1, 0))
-    return pc.if_else(wrap(nulls(position) | nulls(length)), None, _between(text, start, start + count))
+    parts = _between(text, start, start + count, by_characters=True).view(pa.string())
+    return pc.if_else(wrap(nulls(position) | nulls(length)), None, parts)
 
 
-def _by_patterns(
-    function: Callable[..., pa.Array], dtype: pa.DataType, text: pa.Array, *patterns: pa.Array
+def _searching(
+    by_arrow: Callable[..., pa.Array], by_python: Callable[..., Any], dtype: pa.DataType, *texts: pa.Array
 ) -> pa.Array:
-    """Arrow takes one pattern at a time, so rows with the same ones go together."""
-    names = [f"pattern{at}" for at in range(len(patterns))]
-    table = pa.table([*patterns, np.arange(len(text))], [*names, "row"])
-    groups = table.group_by(names, use_threads=False).aggregate([("row", "list")])
-    parts = [pa.nulls(0, dtype)]
-    for rows, *own in zip(groups["row_list"], *(groups[name].to_pylist() for name in names), strict=True):
-        parts.append(pa.nulls(len(rows), dtype) if None in own else function(text.take(rows.values), *own))
-    return pa.concat_arrays(parts).take(pc.sort_indices(pc.list_flatten(groups["row_list"]).combine_chunks()))
+    """Arrow takes only one pattern for all rows. Where they differ, Python's own functions are mapped over them."""
+    text, *patterns = texts
+    null = np.logical_or.reduce([nulls(each) for each in texts])
+    distinct = [each.drop_null().unique() for each in patterns]
+    if all(len(each) == 1 for each in distinct) and distinct[0][0].as_py():
+        result = by_arrow(pc.if_else(wrap(null), None, text), *(each[0].as_py() for each in distinct))
+        return result.cast(dtype)
+    filled = (pc.if_else(wrap(null), "", each).to_numpy(zero_copy_only=False) for each in texts)
+    return pc.if_else(wrap(null), None, pa.array(map(by_python, *filled), dtype))
 
 
-def _replaced(text: pa.Array, old: str, new: str) -> pa.Array:
-    return pc.replace_substring(text, old, new) if old else text
+def _replace(text: pa.Array, old: pa.Array, new: pa.Array) -> pa.Array:
+    """Python would put `new` between all characters for an empty `old`, where Spark changes nothing."""
+    new = pc.if_else(wrap(truth(pc.equal(old, "")) & ~nulls(new)), "", new)
+    return _searching(pc.replace_substring, str.replace, pa.string(), text, old, new)
+
+
+def _size_of_replace(text: pa.Array, old: pa.Array, new: pa.Array) -> Flat:
+    growth = np.where(bytes_of(old) > 0, bytes_of(new) - bytes_of(old), 0)
+    if not (growth > 0).any():
+        return bytes_of(text)
+    found = raw(_searching(pc.count_substring, str.count, pa.int64(), text, old).fill_null(0))
+    return bytes_of(text) + found * growth.clip(0)
 
 
 FUNCTIONS: dict[str, Callable[..., pa.Array]] = {
@@ -68,8 +89,13 @@ FUNCTIONS: dict[str, Callable[..., pa.Array]] = {
     "length": lambda text: pc.utf8_length(text).cast(pa.int64()),
     "substring": _substring,
     "concat": joined,
-    "replace": lambda *args: _by_patterns(_replaced, pa.string(), *args),
-    "contains": lambda *args: _by_patterns(pc.match_substring, pa.bool_(), *args),
-    "startswith": lambda text, part: pc.equal(_between(text, 0 * _length(part), _length(part)), part),
-    "endswith": lambda text, part: pc.equal(_between(text, _length(text) - _length(part), _length(text)), part),
+    "replace": _replace,
+    "contains": lambda *args: _searching(pc.match_substring, operator.contains, pa.bool_(), *args),
+    "startswith": lambda text, part: _holds_at(np.zeros(len(text), np.int64), text, part),
+    "endswith": lambda text, part: _holds_at(bytes_of(text) - bytes_of(part), text, part),
 }
+GROWING: dict[str, Callable[..., Flat]] = {
+    "concat": lambda *parts: sum(map(bytes_of, parts), np.zeros(len(parts[0]), np.int64)),
+    "replace": _size_of_replace,
+}
+"""For the functions whose result can be far longer than any operand: its most bytes, found without building it."""

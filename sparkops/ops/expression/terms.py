@@ -1,259 +1,50 @@
-"""A tree with its types: each function becomes a few primitives over operands of one type, as Spark 4 coerces them."""
+"""A term: a primitive over operands of known types. The kernel, the row function and the SQL each compute one."""
 
-import functools
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 
-from sparkops.ops.cast import STORED_AS
-from sparkops.ops.errors import ColumnError, shown
-from sparkops.ops.expression.times import pattern_of
-from sparkops.ops.expression.tree import LEAVES, Tree
-from sparkops.ops.types import INSTANT, LOCAL_TIME, element, rank, to_ddl
-
 BOOL, INT, FLOAT, DOUBLE = pa.bool_(), pa.int64(), pa.float32(), pa.float64()
 TEXT, DATE, NULL = pa.string(), pa.date32(), pa.null()
-NUMBERS, TIMES = (INT, FLOAT, DOUBLE), (DATE, LOCAL_TIME, INSTANT)
+ANY_INT = 2**63
 OVERFLOWS = "makes the expression overflow int64. Cast an operand to double."
-_ANY_INT, _SMALL_INT = 2**63, 2**31
-_OF_DOUBLES = ("sign", "sqrt", "exp", "ln", "log1p", "log2", "log10", "sin", "cos", "pow", "log", "/")
-_OF_TEXT = {"lower": TEXT, "upper": TEXT, "trim": TEXT, "replace": TEXT, "length": INT}
-_OF_TEXT |= dict.fromkeys(("startswith", "endswith", "contains"), BOOL)
-_OF_DATES = ("year", "quarter", "month", "day", "dayofweek", "dayofyear", "weekofyear", "datediff")
-_MOST_DECIMALS = 15
+
+# Only an operand that is computed can be an error, so all engines must compute the same ones.
+BRANCHING = ("and", "or", "case", "case of", "coalesce", "nanvl")
+"""These compute an operand only where those before it leave the result open."""
+TAKING_NULLS = ("<=>", "is null", "isnan", "in", "between", "least", "greatest")
+"""These compute all their operands. Any other term goes from left to right, and the first null is its result."""
 
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """A timestamp is computed as its microseconds."""
+    """A timestamp is computed as its microseconds, and a decimal as the nearest float64."""
 
     name: str
     type: pa.DataType
     args: Sequence["Term"] = ()
     value: Any = None
-    size: int = _ANY_INT
+    size: int = ANY_INT
     """No integer's absolute value is larger, so that most arithmetic needs no check."""
+    scale: int | None = None
+    """For what is a decimal in Spark, its number of digits after the point."""
 
     @property
     def may_overflow(self) -> bool:
-        return self.type == INT and self.size >= _ANY_INT
+        return self.type == INT and self.size >= ANY_INT
+
+    def walk(self) -> Iterator["Term"]:
+        yield self
+        for each in self.args:
+            yield from each.walk()
 
 
-class _Mistake(Exception):
-    pass
-
-
-def computed_as(dtype: pa.DataType) -> pa.DataType:
-    return INT if pa.types.is_integer(dtype) else DOUBLE if pa.types.is_decimal(dtype) else dtype
-
-
-def invalid_text(what: str, way_out: str) -> str:
-    return f"gives the expression {{}}, which is not {what}. {way_out}"
-
-
-@functools.lru_cache(1024)
-def typed(tree: Tree, columns: tuple[pa.DataType, ...]) -> Term:
-    """Its type is what a cell holds: a cast keeps its own, and a time with no zone gets one."""
-    term = _term(tree, columns)
-    if rank(term.type) or term.type == NULL:
-        way_out = 'Write "_" for each element, with inputCol.' if rank(term.type) else "Cast it."
-        raise ColumnError(f"makes the expression's result {'an array' if rank(term.type) else 'null'}. {way_out}")
-    if term.name == "cast":
-        return Term("narrow", pa.type_for_alias(STORED_AS[term.value[0]]), [term])
-    return _as(term, INSTANT) if term.type == LOCAL_TIME else term
-
-
-def _term(node: Tree, columns: tuple[pa.DataType, ...]) -> Term:
-    name, character, *arguments = node
-    if name == "column":
-        dtype = columns[arguments[0]]
-        size = 1 << element(dtype).bit_width - 1 if pa.types.is_integer(element(dtype)) else _ANY_INT
-        return Term(
-            name,
-            pa.list_(computed_as(element(dtype))) if rank(dtype) else computed_as(dtype),
-            (),
-            (arguments[0], dtype),
-            size,
-        )
-    if name in LEAVES:
-        return _constant(arguments[0])
-    args = [_term(argument, columns) for argument in arguments]
-    try:
-        return _applied(name, args)
-    except _Mistake as error:
-        raise ColumnError(f"does not suit the expression at character {character}: {name} {error}") from None
-
-
-def _constant(value: Any, dtype: pa.DataType | None = None) -> Term:
+def constant(value: Any, dtype: pa.DataType | None = None) -> Term:
     dtype = {bool: BOOL, int: INT, float: DOUBLE, str: TEXT}.get(type(value), NULL) if dtype is None else dtype
     return Term("constant", dtype, (), value, abs(value) if type(value) is int else 0)
 
 
-def _as(term: Term, wanted: pa.DataType) -> Term:
-    have = term.type
-    if have == wanted:
-        return term
-    if have == NULL:
-        return _constant(None, wanted)
-    if have in NUMBERS and wanted == DOUBLE:
-        return (
-            _constant(float(term.value)) if term.name == "constant" and term.value else Term("convert", wanted, [term])
-        )
-    if have in TIMES and wanted in TIMES:
-        if LOCAL_TIME not in (have, wanted):
-            return _as(_as(term, LOCAL_TIME), wanted)
-        names = {(DATE, LOCAL_TIME): "midnight", (LOCAL_TIME, DATE): "date", (LOCAL_TIME, INSTANT): "instant"}
-        return Term(names.get((have, wanted), "local"), wanted, [term])
-    if have == TEXT and wanted in TIMES and term.name == "constant":
-        return _as(_parsed(term, DATE if wanted == DATE else INSTANT, None), wanted)
-    words = {DOUBLE: "numbers", INT: "integers", TEXT: "text", BOOL: "booleans"}.get(wanted, "dates or timestamps")
-    raise _Mistake(
-        f"takes {words}, not {to_ddl(have)}. Use {'to_date or to_timestamp' if wanted in TIMES else 'cast'}."
-    )
-
-
-def _alike(terms: Sequence[Term], otherwise: pa.DataType = NULL) -> list[Term]:
-    kinds = list(dict.fromkeys(term.type for term in terms if term.type != NULL)) or [otherwise]
-    if times := [kind for kind in TIMES if kind in kinds]:
-        kinds = times[-1:]
-    elif kinds[1:] and all(kind in NUMBERS for kind in kinds):
-        kinds = [DOUBLE]
-    if kinds[1:] or rank(kinds[0]):
-        raise _Mistake(f"takes scalars of one kind, not {' and '.join(map(to_ddl, kinds))}. Use cast.")
-    return [_as(term, kinds[0]) for term in terms]
-
-
-def _numbers(terms: Sequence[Term]) -> list[Term]:
-    return _alike([term if term.type in (*NUMBERS, NULL) else _as(term, DOUBLE) for term in terms], DOUBLE)
-
-
-def _either(name: str, choices: Sequence[Term], args: Sequence[Term] | None = None) -> Term:
-    """A term whose value is that of one of `choices`."""
-    return Term(name, choices[0].type, args or choices, size=max(min(each.size, _ANY_INT) for each in choices))
-
-
-def _constant_of(term: Term, dtype: pa.DataType, what: str) -> Any:
-    if term.name != "constant" or term.type != dtype or term.value is None:
-        raise _Mistake(f"takes {what} as a literal.")
-    return term.value
-
-
-def _applied(name: str, args: list[Term]) -> Term:
-    if name == "pi":
-        return _constant(math.pi)
-    if name == "pow" and args[1].name == "constant" and args[1].value == 2 and args[1].type in NUMBERS:
-        return Term("square", DOUBLE, [_as(args[0], DOUBLE)])  # Exact, where other powers are rounded.
-    if name in _OF_DOUBLES:
-        return Term("ln" if (name, len(args)) == ("log", 1) else name, DOUBLE, [_as(each, DOUBLE) for each in args])
-    if name in ("+", "-", "*", "%", "div", "negate", "abs", "floor", "ceil", "round"):
-        return _arithmetic(name, args)
-    if name in _OF_TEXT:
-        args += [_constant("")] * (name == "replace" and len(args) == 2)
-        return Term(name, _OF_TEXT[name], [_as(each, TEXT) for each in args], size=_SMALL_INT)
-    if name == "substring":
-        return Term(name, TEXT, [_as(args[0], TEXT), *(_as(each, INT) for each in [*args, _constant(2**31 - 1)][1:3])])
-    if name == "concat":
-        return Term(name, TEXT, [_cast(a, "string") if a.type in (INT, BOOL, DATE) else _as(a, TEXT) for a in args])
-    if name in ("cast", "try_cast"):
-        return _cast(args[0], _constant_of(args[1], TEXT, "its type"), is_strict=name == "cast")
-    if name == "size" or name.startswith("array_"):
-        return _of_array(name, *args)
-    return _of_times(name, args) or _logic(name, args)
-
-
-def _arithmetic(name: str, args: list[Term]) -> Term:
-    if name == "round":
-        decimals = _constant_of(args[1], INT, "its number of decimals") if args[1:] else 0
-        if abs(decimals) > _MOST_DECIMALS:
-            raise _Mistake(f"takes from -{_MOST_DECIMALS} to {_MOST_DECIMALS} decimals.")
-        (x,) = _numbers(args[:1])
-        if x.type == INT:
-            return x if decimals >= 0 else Term("round integer", INT, [x], 10**-decimals, x.size + 10**-decimals)
-        return Term("convert", x.type, [Term(name, DOUBLE, [_as(x, DOUBLE)], decimals)])
-    args = [_as(each, INT) for each in args] if name == "div" else _numbers(args)
-    if name in ("floor", "ceil"):
-        return args[0] if args[0].type == INT else Term(name, INT, [_as(args[0], DOUBLE)])
-    sizes = [min(each.size, _ANY_INT) for each in args]
-    size = {"+": sum(sizes), "-": sum(sizes), "*": math.prod(sizes), "%": min(sizes)}.get(name, sizes[0])
-    return Term(name, args[0].type, args, size=size)
-
-
-def _cast(x: Term, to: str, *, is_strict: bool = True) -> Term:
-    if to in ("date", "timestamp"):
-        if x.type == TEXT and not is_strict:
-            return _parsed(x, DATE if to == "date" else INSTANT, None, is_strict=False)
-        return _applied(f"to_{to}", [x])
-    if to not in STORED_AS or x.type not in (*NUMBERS, BOOL, TEXT, NULL, *[DATE] * (to == "string")):
-        raise _Mistake(f"cannot make {shown(to)} of {to_ddl(x.type)}. Take a part of it first, such as year or size.")
-    target = pa.type_for_alias(STORED_AS[to])
-    size = 1 << target.bit_width - 1 if pa.types.is_integer(target) else _ANY_INT
-    complaint = invalid_text(f"a valid {to}", "Use try_cast for null.") if is_strict else ""
-    return Term("cast", computed_as(target), [_as(x, TEXT) if x.type == NULL else x], (to, complaint), size)
-
-
-def _of_array(name: str, array: Term, *sought: Term) -> Term:
-    if not rank(array.type) or (name != "size" and rank(array.value[1]) > 1):
-        raise _Mistake(
-            f"takes a column of flat arrays, not {to_ddl(array.value[1] if rank(array.type) else array.type)}."
-        )
-    if name == "size":
-        return Term(name, INT, [array], size=_SMALL_INT)
-    item = Term("item", array.type.value_type, size=array.size)
-    if not sought:
-        return Term(name, item.type, [array], size=array.size)
-    item, value = _alike([item, *sought])
-    return Term(name, BOOL, [array, value], item)
-
-
-def _parsed(text: Term, wanted: pa.DataType, pattern: str | None, *, is_strict: bool = True) -> Term:
-    try:
-        read = pattern_of(pattern)
-    except ValueError as error:
-        raise _Mistake(str(error)) from None
-    what = "an ISO date or time" if pattern is None else f"a time of the form {shown(pattern)}"
-    complaint = invalid_text(what, "Give its pattern, or use try_cast or nullif for null.") if is_strict else ""
-    return Term("parse", wanted, [_as(text, TEXT)], (read, complaint))
-
-
-def _of_times(name: str, args: list[Term]) -> Term | None:
-    if name in _OF_DATES:
-        return Term(name, INT, [_as(each, DATE) for each in args], size=2 * _SMALL_INT)
-    if name in ("hour", "minute", "second"):
-        return Term(name, INT, [_as(_as(args[0], INSTANT) if args[0].type == DATE else args[0], LOCAL_TIME)], size=60)
-    if name == "unix_seconds":
-        return Term(name, INT, [_as(args[0], INSTANT)], size=2**44)
-    if name == "timestamp_seconds" or (name == "to_timestamp" and args[0].type in NUMBERS and not args[1:]):
-        (x,) = _numbers(args)
-        micros = _arithmetic("*", [x, _constant(10**6)])
-        return Term("timestamp" if x.type == INT else "truncated timestamp", INSTANT, [micros])
-    if name not in ("to_date", "to_timestamp"):
-        return None
-    wanted = DATE if name == "to_date" else INSTANT
-    if args[0].type in TIMES:
-        return _as(args[0], wanted)
-    text = _cast(args[0], "string") if args[0].type == INT and args[1:] else args[0]
-    return _parsed(text, wanted, _constant_of(args[1], TEXT, "its pattern") if args[1:] else None)
-
-
-def _logic(name: str, args: list[Term]) -> Term:
-    if name in ("and", "or", "not"):
-        return Term(name, BOOL, [_as(each, BOOL) for each in args])
-    if name == "is null":
-        return Term(name, BOOL, args)
-    if name == "isnan":
-        return Term(name, BOOL, [_as(args[0], DOUBLE)])
-    if name in ("if", "case"):
-        results = _alike([*args[1::2], args[-1]])
-        tests = [_as(each, BOOL) for each in args[:-1:2]]
-        return _either("case", results, [*(t for pair in zip(tests, results, strict=False) for t in pair), results[-1]])
-    if name == "nanvl":
-        return _either(name, [_as(each, DOUBLE) if each.type == INT else each for each in _numbers(args)])
-    if name in ("coalesce", "least", "greatest"):
-        return _either(name, _alike(args, NULL if name == "coalesce" else TEXT))
-    if name == "nullif":  # The comparison widens the first argument, and the result does not.
-        compared = _alike([Term("item", args[0].type), args[1]], TEXT) if args[0].type != NULL else None
-        return Term(name, args[0].type, [args[0], compared[1]], compared[0], args[0].size) if compared else args[0]
-    return Term(name, BOOL, _alike(args, TEXT))
+def computed_as(dtype: pa.DataType) -> pa.DataType:
+    return INT if pa.types.is_integer(dtype) else DOUBLE if pa.types.is_decimal(dtype) else dtype

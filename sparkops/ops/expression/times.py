@@ -1,66 +1,31 @@
-"""Calendars, time zones and reading times from text, on days and microseconds since 1970."""
+"""Calendars and time zones, on days and microseconds since 1970."""
 
 import bisect
 import datetime
 import functools
-import re
 import zoneinfo
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from sparkops.ops.arrays.buffers import Flat, nulls, raw, truth
+from sparkops.ops.arrays.buffers import Flat
 from sparkops.ops.errors import nearest, shown
 
 SECOND = 10**6
 DAY = 86_400 * SECOND
 _DAYS_IN_400_YEARS = 146_097
 
-# Written so that RE2 and Java read them alike.
-_FIELDS = {"yyyy": "[0-9]{4}", "MM": "[0-9]{2}", "dd": "[0-9]{2}", "HH": "[01][0-9]|2[0-3]"}
-_FIELDS |= dict.fromkeys(("mm", "ss"), "[0-5][0-9]")
-_ZONE = "Z|[+-](?:0[0-9]|1[0-7]):[0-5][0-9]"
-_ISO = r"{yyyy}-{MM}-{dd}(?:[ T]{HH}:{mm}(?::{ss}(?:\.(?P<fraction>[0-9]{{1,9}}))?(?P<zone>" + _ZONE + ")?)?)?"
-DEFAULTS = {"yyyy": "1970", "MM": "01", "dd": "01", "HH": "00", "mm": "00", "ss": "00"}
-
-
-class Pattern(NamedTuple):
-    regex: str
-    """With a named group for each field."""
-    places: dict[str, int] | None
-    """Where each field begins, in characters. None for ISO text."""
-
-
-def pattern_of(pattern: str | None) -> Pattern:
-    groups = {name: f"(?P<{name}>{digits})" for name, digits in _FIELDS.items()}
-    if pattern is None:
-        return Pattern(rf"\A{_ISO.format(**groups)}\z", None)
-    regex, places, length = "", dict[str, int](), 0
-    for part in (found[0] for found in re.finditer(r"([A-Za-z])\1*|'[^']+'|(?s:.)", pattern)):
-        if part in groups and part not in places:
-            regex, places[part], length = regex + groups[part], length, length + len(part)
-        elif re.fullmatch(r"[A-Za-z]+|['\[\]{}#]", part):
-            raise ValueError(f"takes a pattern of yyyy, MM, dd, HH, mm and ss, each once, not {shown(part)}.")
-        else:
-            literal = part.strip("'")
-            regex, length = regex + "".join(f"\\x{{{ord(letter):x}}}" for letter in literal), length + len(literal)
-    if not places:
-        raise ValueError("takes a pattern with at least one of yyyy, MM, dd, HH, mm and ss.")
-    return Pattern(rf"\A{regex}\z", places)
-
 
 @functools.cache
-def _zones() -> set[str]:
+def zone_names() -> set[str]:
     return zoneinfo.available_timezones() - {"localtime", "Factory"}
 
 
 def checked_zone(given: object) -> str:
-    if given != "UTC" and not (isinstance(given, str) and given in _zones()):
+    if given != "UTC" and not (isinstance(given, str) and given in zone_names()):
         raise ValueError(
-            f'timeZone must be a name such as "Europe/Rome", not {shown(given)}.{nearest(given, _zones())}'
+            f'timeZone must be a name such as "Europe/Rome", not {shown(given)}.{nearest(given, zone_names())}'
         )
     return str(given)
 
@@ -137,25 +102,3 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     "unix_seconds": lambda micros: micros // SECOND,
     "timestamp": lambda micros: micros,
 }
-
-
-def read(text: pa.Array, pattern: Pattern, zone: str | None) -> tuple[Flat, Flat]:
-    """Instants, or without `zone` the days as written, and where the text is no time."""
-    found = pc.extract_regex(text, pattern.regex)
-    fields = {field.name: part.fill_null("") for field, part in zip(found.type, found.flatten(), strict=True)}
-    blank = pa.repeat("", len(text))
-
-    def number(digits: pa.Array, default: str = "0") -> Flat:
-        return raw(pc.if_else(pc.equal(digits, ""), default, digits).cast(pa.int64()))
-
-    year, month, day, hour, minute, second = (number(fields.get(name, blank), DEFAULTS[name]) for name in DEFAULTS)
-    days = ((year - 1970) * 12 + month - 1).astype("M8[M]").astype("M8[D]").astype(np.int64) + day - 1
-    invalid = nulls(found) | (DATE_PARTS["month"](days) != month) | (DATE_PARTS["day"](days) != day)
-    if zone is None:
-        return days, invalid
-    micros = number(pc.utf8_slice_codeunits(pc.utf8_rpad(fields.get("fraction", blank), 6, "0"), 0, 6))
-    local = days * DAY + ((hour * 60 + minute) * 60 + second) * SECOND + micros
-    own = fields.get("zone", blank)
-    minutes = number(pc.utf8_slice_codeunits(own, 1, 3)) * 60 + number(pc.utf8_slice_codeunits(own, 4, 6))
-    east = np.where(truth(pc.starts_with(own, "-")), -60, 60) * minutes * SECOND
-    return np.where(truth(pc.equal(own, "")), instants_of(local, zone), local - east), invalid

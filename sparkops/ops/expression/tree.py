@@ -1,5 +1,6 @@
 """The tree that a model file stores. A node is `[name, character, *arguments]`, and a leaf has one plain value."""
 
+import re
 from typing import Any
 
 from sparkops.ops import limits
@@ -7,7 +8,11 @@ from sparkops.ops.errors import nearest, shown
 
 Tree = tuple[Any, ...]
 ELEMENT = "_"
-LEAVES = {"column": int, "integer": int, "double": float, "string": str, "boolean": bool, "null": type(None)}
+LEAVES = {
+    **{"column": int, "integer": int, "double": float, "string": str, "boolean": bool, "null": type(None)},
+    "decimal": str,
+}
+_DECIMAL = re.compile(r"-?([0-9]+(\.[0-9]*)?|\.[0-9]+)")
 
 _ANY = limits.EXPRESSION_BYTES
 _NAMES = {
@@ -24,12 +29,13 @@ _NAMES = {
 FUNCTIONS = {name: counts for counts, names in _NAMES.items() for name in names.split()}
 """With the least and the most arguments."""
 _OPERATORS = {
-    **dict.fromkeys(("negate", "not", "is null"), (1, 1)),
+    **dict.fromkeys(("negate", "positive", "not", "is null"), (1, 1)),
     **dict.fromkeys(("+", "-", "*", "/", "%", "div", "=", "!=", "<", "<=", ">", ">=", "<=>"), (2, 2)),
     **dict.fromkeys(("and", "or", "cast", "try_cast"), (2, 2)),
     "between": (3, 3),
     "in": (2, _ANY),
     "case": (3, _ANY),
+    "case of": (4, _ANY),
 }
 TOO_LARGE = f"expr is past the limit of {limits.EXPRESSION_BYTES // 1024} kB. Split it into several stages."
 TOO_DEEP = f"expr is past the limit of {limits.EXPRESSION_LEVELS} levels. Split it into several stages."
@@ -57,14 +63,16 @@ def checked_tree(given: Any) -> Tree:
         if size > limits.EXPRESSION_BYTES:
             raise ValueError(TOO_LARGE)
         if name in LEAVES:
-            if [type(each) for each in arguments] != [LEAVES[name]]:
+            is_leaf = [type(each) for each in arguments] == [LEAVES[name]]
+            if not is_leaf or (name == "decimal" and not _DECIMAL.fullmatch(arguments[0])):
                 raise ValueError(f"tree holds {shown(node)}, which is not a leaf.")
             if name == "integer" and not -(2**63) <= arguments[0] < 2**63:
                 raise mistake(character, f"{shown(arguments[0])} does not fit int64. Write it with a decimal point.")
             return tuple(node)
         if not (counts := FUNCTIONS.get(name) or _OPERATORS.get(name)):
             raise unknown_function(character, name)
-        if not counts[0] <= len(arguments) <= counts[1] or (name == "case" and not len(arguments) % 2):
+        has_half_a_branch = name in ("case", "case of") and (len(arguments) - counts[0]) % 2
+        if not counts[0] <= len(arguments) <= counts[1] or has_half_a_branch:
             wanted = f"{counts[0]} or more" if counts[1] == _ANY else " or ".join(map(str, sorted(set(counts))))
             raise mistake(character, f"{name} takes {wanted} arguments, not {len(arguments)}.")
         return name, character, *[checked(each, level + 1) for each in arguments]

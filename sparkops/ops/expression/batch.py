@@ -1,0 +1,42 @@
+"""The values that a kernel computes over, and the count of the text that it makes for each row."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparkops.ops.arrays.buffers import Flat, raw, wrap
+from sparkops.ops.arrays.nested import check_text_expansion
+from sparkops.ops.expression.terms import TEXT
+
+
+def bytes_of(text: pa.Array) -> Flat:
+    return raw(pc.binary_length(text).fill_null(0)).astype(np.int64)
+
+
+def only(active: Flat, values: pa.Array) -> pa.Array:
+    """With null wherever a value is not needed, so that no text is built from it."""
+    return values if active.all() else pc.if_else(wrap(active), values, None)
+
+
+class Batch:
+    """A result is computed for each value of the first column. Those are the rows, or else all their elements."""
+
+    def __init__(self, columns: Sequence[pa.Array], rows: int, owners: Flat | None = None) -> None:
+        """For elements, `owners` gives the row of each. The other columns still have one cell for each row."""
+        self.columns, self.owners = columns, owners
+        self._text_bytes = np.zeros(rows)
+
+    def count_text(self, sizes: Flat) -> None:
+        """Raises if these bytes, for each result, bring a row or the batch past its limit."""
+        self._text_bytes += sizes if self.owners is None else np.bincount(self.owners, sizes, len(self._text_bytes))
+        check_text_expansion(self._text_bytes)
+
+    def for_each_result(self, of_rows: pa.Array, active: Flat) -> pa.Array:
+        return of_rows if self.owners is None else self.repeated(of_rows, self.owners, active)
+
+    def repeated(self, values: pa.Array, places: Flat, active: Flat) -> pa.Array:
+        if values.type == TEXT:
+            self.count_text(bytes_of(values)[places] * active)
+        return values.take(wrap(places, ~active))
