@@ -31,7 +31,7 @@ def test_csv_as_people_save_it(job, text, options):
     assert job.rows() == ROWS
     assert f"Wrote 2 rows to {job.out}" in printed
     assert ("Skipped 1 rows with no value" in printed) == (",,," in text)
-    assert bool(job.warnings) == (" AGE " in text)
+    assert not job.warnings
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,8 @@ def test_a_line_break_in_quotes_stops(job):
     source = job.file(gzip.compress(b'age,note\n1,5" disk\n2,"one, ""two""\n3,four"\n'), "in.csv.gz")
     message = job.refusal(source)
     assert "in.csv.gz, line 3: a quoted cell does not end" in message and "multiLine to true" in message
-    assert job.read(source, multiLine=True) == [("1", '5" disk'), ("2", 'one, "two"\n3,four')]
+    assert "odd number of quotes" in job.refusal(source | {"options": {"multiLine": True}})
+    assert job.read(source, multiLine=True, quote='"') == [("1", '5" disk'), ("2", 'one, "two"\n3,four')]
     assert job.read(source | {"options": {"sep": "|"}}, quote="")[1] == ('2,"one, ""two""',)
 
 
@@ -162,22 +163,24 @@ def test_a_second_header_in_another_order_stops(job):
     assert ("size", "age") in job.read(source, enforceSchema=True)
 
 
-def test_a_row_of_totals_gets_a_warning(job):
-    assert len(job.read(job.file("id,age\n1,2\nTotal,2\n"))) == 2
-    assert "in.csv, line 3: this looks like a row of totals" in job.warnings
+def test_a_row_of_totals_stops(job):
+    source = job.file("id,age\n1,2\nTotal,2\n")
+    assert "in.csv, line 3: this looks like a row of totals. Remove it or" in job.refusal(source)
+    assert job.read(source, keepTotals=True) == [("1", "2"), ("Total", "2")]
 
 
-def test_a_column_that_a_folder_also_names_gets_a_warning(job):
-    assert job.read(job.files({"d=x/a.csv": "age,d\n1,y\n"})) == [("1", "x")]
-    assert '"d" is in both a file and a folder' in job.warnings
+def test_a_column_that_a_folder_also_names_must_agree_with_it(job):
+    assert job.read(job.files({"d=x/a.csv": "age,d\n1,x\n2,\n"})) == [("1", "x"), ("2", "x")]
+    source = job.files({"d=x/a.csv": "age,d\n1,y\n"})
+    assert 'a.csv holds "y" in the column "d", but its folder\'s name says "x"' in job.refusal(source, "--overwrite")
+    assert job.read(source, recursiveFileLookup=True) == [("1", "y")]
 
 
-def test_a_space_after_the_separator_is_kept_with_a_warning(job):
+def test_a_space_after_the_separator_stops(job):
     source = job.file("age,work\n39, Private\n")
-    assert job.read(source) == [("39", " Private")]
-    assert 'in.csv" a space follows' in job.warnings and "ignoreLeadingWhiteSpace" in job.warnings
+    assert "in.csv, line 2: a space follows the separator" in job.refusal(source)
     assert job.read(source, ignoreLeadingWhiteSpace=True) == [("39", "Private")]
-    assert not job.warnings
+    assert job.read(source, ignoreLeadingWhiteSpace=False) == [("39", " Private")]
 
 
 @pytest.mark.parametrize("header", ["age,age", "age, AGE"])

@@ -11,12 +11,13 @@ from tests.jobs import mounted, put_out_of_reach
 A, B, C = "age\n1\n", "age\n2\n", "age\n3\n"
 
 
-def test_a_subfolder_stops_and_a_hidden_file_gets_a_warning(job):
+def test_a_subfolder_and_a_hidden_file_stop(job):
     source = job.files({"a.csv": A, "_b.csv": B, "2024/c.csv": C, "_SUCCESS": "", "docs/README.md": "#"})
     message = job.refusal(source)
     assert f'pass over "{job.folder}/in/2024/c.csv" in' in message and "recursiveFileLookup" in message
-    assert job.read(source, recursiveFileLookup=False) == [("1",)]
-    assert f'does not read "{job.folder}/in/_b.csv", since' in job.warnings
+    flat = source | {"options": {"recursiveFileLookup": False}}
+    assert f'does not read "{job.folder}/in/_b.csv", since' in job.refusal(flat)
+    assert job.read(flat, pathGlobFilter="[!_.]*") == [("1",)]
     (job.folder / "in/_b.csv").rename(job.folder / "in/b.csv")
     assert job.read(source, recursiveFileLookup=True, pathGlobFilter="*.csv") == [("1",), ("2",), ("3",)]
     assert not job.warnings
@@ -24,8 +25,9 @@ def test_a_subfolder_stops_and_a_hidden_file_gets_a_warning(job):
 
 def test_a_hidden_file_is_noticed_out_of_reach(job, monkeypatch):
     put_out_of_reach(monkeypatch)
-    assert job.read(job.files({"a.csv": A, "_b.csv": B})) == [("1",)]
-    assert "does not read" in job.warnings
+    source = job.files({"a.csv": A, "_b.csv": B})
+    assert 'set input.options.pathGlobFilter to "[!_.]*"' in job.refusal(source)
+    assert job.read(source, pathGlobFilter="[!_.]*") == [("1",)]
 
 
 @pytest.mark.parametrize("other", ["d=1/b.csv", "2024/b.csv"])
@@ -91,8 +93,7 @@ def test_a_column_that_only_later_files_have_is_read(job):
 
 def test_files_whose_types_differ_are_not_merged_in_silence(job):
     source = parquet_files(job, {"a.parquet": {"age": [1]}, "b.parquet": {"age": ["old"], "city": ["Rome"]}})
-    job.refusal(source, stages=[])
-    assert "different types" in job.warnings and "input.schema" in job.warnings
+    assert "give one column different types. Set input.schema" in job.refusal(source, stages=[])
     assert job.read(source | {"schema": "city string"}) == [("Rome",), (None,)]
 
 

@@ -28,10 +28,11 @@ def test_a_key_in_two_letter_cases_stops(job, form):
     assert "Oslo" in found and "Rome" in found
 
 
-def test_a_key_that_the_schema_spells_otherwise_gets_a_warning(job):
+def test_a_key_that_the_schema_spells_otherwise_stops(job):
     source = lines(job, '{"city": "\\"City\\": "}', '{"City": "Rome"}') | {"schema": "city string"}
-    assert job.read(source) == [('"City": ',), (None,)]
-    assert "line 2: a key is in another letter case than in input.schema" in job.warnings
+    assert "line 2: a key is in another letter case than in input.schema" in job.refusal(source, stages=[])
+    with setting(job.spark, "spark.sql.caseSensitive", True):
+        assert job.read(source | {"schema": "city string, City string"}) == [('"City": ', None), (None, "Rome")]
 
 
 def test_a_key_twice_stops(job):
@@ -61,13 +62,12 @@ def test_a_long_id_keeps_its_digits_at_any_depth(job):
     assert found == [(each, [([each], 2.5)], (each,)) for each in ("1.5", "9007199254740993")]
 
 
-def test_a_long_id_written_as_a_fraction_is_kept_or_warned_of(job):
+def test_a_long_id_written_as_a_fraction_is_kept_or_stops(job):
     source = lines(job, '{"id": 9007199254740993.0}')
-    rows = job.read(source)
     if job.spark.version.startswith("3."):
-        assert "Set input.options.prefersDecimal" in job.warnings
-        rows = job.read(source, prefersDecimal=True)
-    assert str(rows[0][0]) == "9007199254740993.0"
+        assert "Set input.options.prefersDecimal" in job.refusal(source, stages=[])
+        source["options"]["prefersDecimal"] = True
+    assert str(job.read(source)[0][0]) == "9007199254740993.0"
 
 
 def test_a_word_in_a_numeric_field_gets_advice_for_this_config(job):

@@ -4,7 +4,6 @@ from pyspark.sql import DataFrame
 
 from sparkops.engine.workarounds import JVM_ERRORS
 from sparkops.job.reading.files import FileInput
-from sparkops.job.reading.input import warn
 
 
 class ColumnarInput(FileInput):
@@ -25,9 +24,8 @@ class ColumnarInput(FileInput):
         except JVM_ERRORS as error:
             if "CANNOT_MERGE" not in str(error) and "Failed to merge" not in str(error):
                 raise
-            warn(
-                f'The files of "{self.place}" give one column different types, so only the first file\'s columns are '
-                "read. Set input.schema to name all the columns, or input.options.mergeSchema to false to accept this."
-            )
-            return self.reader().load(self.path)
+            raise ValueError(
+                f'The files of "{self.place}" give one column different types. Set input.schema to name the columns to '
+                "read, or input.options.mergeSchema to false to read only the first file's."
+            ) from None
         return frame

@@ -15,9 +15,9 @@ from sparkops.job.reading import csv_rows, types
 from sparkops.job.reading.csv_dialect import AROUND_NAME, Dialect
 from sparkops.job.reading.csv_headers import Header, advice, comparable, parts_by_header
 from sparkops.job.reading.files import LINE
-from sparkops.job.reading.input import warn
-from sparkops.job.reading.lines import Scan
+from sparkops.job.reading.lines import Scan, both
 from sparkops.job.reading.text import Part, TextInput
+from sparkops.ops.errors import shown
 from sparkops.plan.schema import Path
 
 
@@ -42,6 +42,8 @@ class CsvInput(TextInput):
         self._seen = scan = self._scan()
         if self.is_on("header") and not self.place.schema:
             self.parts = parts_by_header(self, scan)
+        for part in self.parts if self.shares_name_with_folder else ():
+            self._require_folders_to_agree(part)
         self.parts = [replace(part, schema=self._schema_of(part)) for part in self.parts]
         if len(self.parts) > 1:
             self._agree_on_types()
@@ -68,48 +70,60 @@ class CsvInput(TextInput):
         counts_quotes = self.is_on("multiline") and "quote" not in self.options and dialect.escape == dialect.quote
         if "multiline" not in self.options or counts_quotes:
             signs["open quote"] = dialect.ends_inside_quotes
-        if counts_quotes:
-            signs["quote"] = dialect.has_quote
-        if "ignoreleadingwhitespace" not in self.options and dialect.separator != " ":
-            signs["space"] = dialect.has_space_after_separator
         first_row = self.lines.where(dialect.is_row).select(F.col(LINE).cast("binary")).first()
         header = bytes(first_row[0]) if first_row and self.is_on("header") else b""
         names = header.decode(errors="replace").split(dialect.separator) if header else []
         signs["empty"] = dialect.may_be_empty
         signs["like header"] = dialect.starts_with_cell([*names, *self.declared] or ["_c0"])
-        signs["totals"] = dialect.starts_with_cell(["total", "total:", "totals", "grand total", "sum"])
+        is_header = f"cast({LINE} as binary) = X'{header.hex()}'"
+        if "ignoreleadingwhitespace" not in self.options and dialect.separator != " ":
+            signs["space"] = both(dialect.has_space_after_separator, f"not ({is_header})")  # Names are trimmed.
+        if not self.is_on("keeptotals"):
+            signs["totals"] = dialect.starts_with_cell(["total", "total:", "totals", "grand total", "sum"])
         if len(self.files) > 1:
-            signs["header"] = f"cast({LINE} as binary) = X'{header.hex()}'"
+            signs["header"] = is_header
         scan = self.scan(signs, dialect.is_row, dialect.quote_count if counts_quotes else "0")
         self._report(scan, counts_quotes)
         return scan
 
     def _report(self, scan: Scan, counts_quotes: bool) -> None:
         suspects = scan.files if counts_quotes and scan.saw("open quote") else []
-        for each in (file for file in suspects if file.total % 2 and "open quote" in file.first):
-            message = (
-                f"{each.location.shown} has an odd number of quotes, so a quoted cell may never end. Close it, or set "
-                "input.options.quote to '' if quotes mean nothing here, or to '\"' to read the file as it is."
+        if odd := [file for file in suspects if file.total % 2 and "open quote" in file.first]:
+            raise ValueError(
+                f"{odd[0].location.shown} has an odd number of quotes, so a quoted cell may never end. Close it, or "
+                "set input.options.quote to '' if quotes mean nothing here, or to '\"' to read the file as it is."
             )
-            if each.last["open quote"] == each.last["quote"]:
-                raise ValueError(message)
-            warn(message)  # It may be a quote inside a cell, as in 5" disk.
         if not counts_quotes and (place := scan.place_of("open quote")):
             raise ValueError(
                 f"{place}: a quoted cell does not end on this line. Set input.options.multiLine to true if cells hold "
                 "line breaks, or escape to '\\' if that comes before a quote in a cell, or quote to '' if quotes "
                 "mean nothing here. With multiLine set to false, the line is read as it is."
             )
-        if scan.saw("space"):
-            warn(
-                f'In "{self.place}" a space follows the separator, and is read as part of the value. Set '
+        if place := scan.place_of("space"):
+            raise ValueError(
+                f"{place}: a space follows the separator, and would make another label of the value. Set "
                 "input.options.ignoreLeadingWhiteSpace to true to drop such spaces, or to false to keep them."
             )
         # Once in a file, and not in its header. A column of categories would have the word many times.
         for file in scan.files if scan.saw("totals") else []:
             if file.first.get("totals") == file.last.get("totals", 0) > 1:
-                warn(f"{file.place_of('totals')}: this looks like a row of totals, and is read as data. Remove it.")
-                break
+                raise ValueError(
+                    f"{file.place_of('totals')}: this looks like a row of totals. Remove it or, if it is data, set "
+                    "input.options.keepTotals to true."
+                )
+
+    def _require_folders_to_agree(self, part: Part) -> None:
+        """Where a file and its folder's name both give a column, Spark takes the folder's value."""
+        own = self.load(replace(part, schema=None), recursivefilelookup="true", inferschema="false")
+        for name in (name for name in own.columns if comparable([name])[0] in comparable(list(self.partitions))):
+            cells = own.select(F.col("_metadata.file_path").alias("file"), F.col(sql.name(name)).alias("value"))
+            for uri, *ends in cells.groupBy("file").agg(F.min("value"), F.max("value")).collect():
+                in_folder = self.folder_value(file := Location.of_uri(uri), name.strip())
+                if other := [value for value in ends if value not in (None, in_folder)]:
+                    raise ValueError(
+                        f'{file.shown} holds {shown(other[0])} in the column "{name}", but its folder\'s name says '
+                        f"{shown(in_folder)}. Set input.options.recursiveFileLookup to true to take the file's values."
+                    )
 
     def _schema_of(self, part: Part) -> T.StructType:
         schema = self.load(part, self.place.schema).schema

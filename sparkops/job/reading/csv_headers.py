@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pyspark.sql import types as T
 
 from sparkops.job.locations import Location, literally
-from sparkops.job.reading.input import warn
 from sparkops.job.reading.lines import Scan
 from sparkops.job.reading.text import Part, TextInput
 from sparkops.job.session import setting
@@ -41,9 +40,8 @@ def _header_of(source: TextInput, file: Location) -> Header:
             f"{file.shown}: the header has {listing(twice)} twice. Rename one, or name the columns in input.schema "
             "and set input.options.header and enforceSchema to true.\n" + advice(header)
         )
-    if shared := set(comparable(header)) & set(comparable(list(source.partitions))):
+    if set(comparable(header)) & set(comparable(list(source.partitions))):
         source.shares_name_with_folder = True
-        warn(f"{listing(sorted(shared))} is in both a file and a folder's name, and Spark takes the folder's value.")
     return header
 
 

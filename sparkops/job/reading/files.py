@@ -12,7 +12,7 @@ from pyspark.sql import types as T
 from sparkops.job.config import Place
 from sparkops.job.locations import Location, Reachable, Resolver, is_hidden, literally, spark_finds
 from sparkops.job.reading import types
-from sparkops.job.reading.input import Input, warn
+from sparkops.job.reading.input import Input
 from sparkops.ops.errors import listing
 
 LINE = "__sparkops_line"
@@ -102,7 +102,10 @@ class FileInput(Input):
         if self.path == literally(str(self._root)) and self._finds(self._root.child("_delta_log")):
             raise ValueError(f'The input "{self.place}" is a Delta table. Set input.format to delta.')
         if hidden := self._hidden_data():
-            warn(f'Spark does not read {listing(hidden, 3)}, since the name starts with "_" or ".". Rename it.')
+            raise ValueError(
+                f'Spark does not read {listing(hidden, 3)}, since the name starts with "_" or ".". Rename it or, if it '
+                'is no data, set input.options.pathGlobFilter to "[!_.]*".'
+            )
 
     def _finds(self, location: Location) -> bool:
         return spark_finds(self.spark, literally(str(location)), self.place.options)
@@ -130,8 +133,9 @@ class FileInput(Input):
                 names = [name for name in reachable.names() if is_hidden(name) and not name.startswith("._")]
                 names = [name for name in names if _extension(name) in extensions]
                 names = fnmatch.filter(names, self._root.name) if self._names_files() else names
+                names = fnmatch.filter(names, self.options.get("pathglobfilter", "*"))
                 found += (folder.child(name).shown for name in names)
-            elif len(folders) == 1:
+            elif len(folders) == 1 and "pathglobfilter" not in self.options:
                 pattern = f"{literally(str(folder))}/_*.{{{','.join(sorted(extensions))}}}"
                 found += [pattern] if spark_finds(self.spark, pattern, self.place.options) else []
         return found

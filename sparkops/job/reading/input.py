@@ -1,6 +1,5 @@
 """What every input does, and the one that needs no checks."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -8,10 +7,6 @@ from pyspark.sql import Column, DataFrame
 
 from sparkops.job.config import Place
 from sparkops.job.locations import Location, Resolver
-
-
-def warn(message: str) -> None:
-    warnings.warn(message, stacklevel=2)
 
 
 class Input(ABC):

@@ -13,7 +13,6 @@ from sparkops.engine.workarounds import JVM_ERRORS
 from sparkops.job.locations import Location
 from sparkops.job.reading import types
 from sparkops.job.reading.files import LINE
-from sparkops.job.reading.input import warn
 from sparkops.job.reading.lines import both
 from sparkops.job.reading.text import TextInput
 
@@ -92,9 +91,14 @@ class JsonInput(TextInput):
         if place := scan.place_of("spelling"):
             if not self.place.schema:
                 raise ValueError(f"{place}: a key is in another letter case than elsewhere. {_SPELL_ONE_WAY}")
-            warn(f"{place}: a key is in another letter case than in input.schema, so it is not read.")
+            raise ValueError(
+                f"{place}: a key is in another letter case than in input.schema, so it would be lost. Spell it as the "
+                "schema does, or name both there and run with spark-submit --conf spark.sql.caseSensitive=true."
+            )
         if place := scan.place_of("long fraction"):
-            warn(f"{place}: a number has more digits than a double keeps. Set input.options.prefersDecimal to true.")
+            raise ValueError(
+                f"{place}: a number has more digits than a double keeps. Set input.options.prefersDecimal to true."
+            )
 
     def _file_with_several_values(self) -> Location | None:
         """No string spans lines, so a value starts wherever a bracket opens with none open before it."""

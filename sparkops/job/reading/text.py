@@ -1,5 +1,6 @@
 """What CSV and JSON share: encodings, empty files and malformed rows."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -12,7 +13,6 @@ from sparkops.job.config import Place
 from sparkops.job.locations import Location, Resolver, literally
 from sparkops.job.reading import lines
 from sparkops.job.reading.files import LINE, FileInput
-from sparkops.job.reading.input import warn
 
 _BAD_ROW = "__sparkops_malformed"
 
@@ -57,7 +57,7 @@ class TextInput(FileInput):
             message = f'The input "{self.place}" is empty.'
             if not self.place.schema:
                 raise ValueError(f"{message} To write an output with no rows, set input.schema.")
-            warn(message)
+            warnings.warn(message, stacklevel=1)
         if self.place.encoding == "utf8" and (place := scan.place_of("not UTF-8")):
             raise ValueError(
                 f"{place}: this is not UTF-8 text. Set input.options.encoding to the one that it was saved in, "
@@ -65,9 +65,10 @@ class TextInput(FileInput):
             )
         suspects = scan.files if scan.saw("not ASCII") else []
         if valid := [file for file in suspects if "not ASCII" in file.first and "not UTF-8" not in file.first]:
-            warn(
+            warnings.warn(
                 f"{valid[0].place_of('not ASCII')}: this file is valid UTF-8, but input.options.encoding names "
-                "another. If it is UTF-8, its letters are misread: save all the files in one encoding."
+                "another. If it is UTF-8, its letters are misread: save all the files in one encoding.",
+                stacklevel=1,
             )
         return scan
 
