@@ -14,11 +14,14 @@ __version__ = "0.1.0"
 __all__ = ["DriftError", "load"]
 
 
-def load(path: str | os.PathLike[str]) -> ServingPlan:
+def load(path: str | os.PathLike[str], time_zone: str | None = None, missing: str = "error") -> ServingPlan:
     """Open a model that `sparkops.ml.export` or a job saved. It needs neither pyspark nor a JVM.
 
     Args:
         path: The model's folder: a local path, `dbfs:/...`, or a URI that `pyarrow.fs` knows.
+        time_zone: The zone of served times that have none, such as "UTC". Without it, they are refused for a column
+            that was trained as `timestamp`.
+        missing: "null" reads an absent key or column as null, in place of raising.
 
     >>> from sparkops.ml import Bucketize, export
     >>> export(Bucketize(inputCol="age", outputCol="age_id", boundaries=[18, 65]), "out/model", schema="age int")
@@ -28,4 +31,4 @@ def load(path: str | os.PathLike[str]) -> ServingPlan:
     from sparkops.plan.model_file import read_model
     from sparkops.serving.plan import ServingPlan
 
-    return ServingPlan(read_model(path))
+    return ServingPlan(read_model(path), time_zone, missing)

@@ -41,6 +41,11 @@ class Case:
     def stage(self, output, engine="auto"):
         if issubclass(self.kind, Combining):
             return self.kind(inputCols=[NAMES[d] for d in self.inputs], outputCol=output, engine=engine, **self.params)
+        if isinstance(self.inputs, list):  # The encoded column, its label, and its keys.
+            column, label, *keys = map(NAMES.get, self.inputs)
+            return self.kind(
+                inputCol=column, outputCol=output, labelCol=label, foldCols=keys, engine=engine, **self.params
+            )
         outputs = {"indexCol": output, "outputCol": f"{output}_slice"} if self.index else {"outputCol": output}
         return self.kind(inputCol=NAMES[self.inputs], engine=engine, **outputs, **self.params)
 
@@ -192,6 +197,16 @@ def encoding_cases():
         yield from each(ml.CountEncodeModel, reference.count_encode, [ddl], "bigint", native=has_text, **params)
         params |= {"sumsArray": [[0.1, 4.0, -7.0, 1.0, 0.0][: len(own[0]) + 2]], "numFolds": 1, "smoothing": 2.5}
         yield from each(ml.TargetEncodeModel, reference.target_encode, [ddl], "double", native=has_text, **params)
+    for classes, inputs in (
+        (1, ["string", "double", "tinyint", "date"]),
+        (1, ["array<array<string>>", "boolean", "float", "decimal(10,2)"]),
+        (3, ["string", "tinyint", "string"]),
+        (3, ["array<string>", "float", "boolean", "smallint"]),
+    ):
+        params = {"labelsArray": [labels["string"]], "countsArray": [[at % 4 + 1 for at in range(15)]], "numFolds": 3}
+        params |= {"sumsArray": [[at * at % 7 / 4 for at in range(15 * classes)]], "smoothing": 2.5}
+        result = nest("double", rank(inputs[0]) + (classes > 1))
+        yield Case(ml.TargetEncodeModel, params, inputs, reference.target_encode_by_fold, result)
     for kind, texts in (("string", ["a", "it's"]), ("double", ["0.1", "-inf"]), ("date", ["2024-02-29", "1900-01-01"])):
         params = {"labels": texts, "firstId": 1, "labelType": kind}
         values = [None, *map({"string": str, "double": float, "date": date.fromisoformat}[kind], texts)]

@@ -264,3 +264,23 @@ def target_encode(cell, ddl, labelsArray, countsArray, sumsArray, numFolds, smoo
     mean = sums[1] / counts[1]
     means = [(total + smoothing * mean) / (count + smoothing) for count, total in zip(counts, sums, strict=True)]
     return elementwise(lambda at: mean if at == 1 else means[at], vocabulary(cell, ddl, labelsArray, 1), rank(ddl))
+
+
+def target_encode_by_fold(cells, ddls, labelsArray, countsArray, sumsArray, numFolds, smoothing):
+    (cell, label, *keys), (counts,), (sums,) = cells, countsArray, sumsArray
+    own = None if label is None or label != label else cross(keys, ddls[2:], numFolds) or 0
+    classes = len(sums) // len(counts)
+
+    def total(figures, at):
+        return sum(figures[at * numFolds + fold] for fold in range(numFolds) if fold != own)
+
+    def share(at, of):
+        mean = total(sums, classes + of) / total(counts, 1)
+        return (
+            mean if at == 1 else (total(sums, at * classes + of) + smoothing * mean) / (total(counts, at) + smoothing)
+        )
+
+    def encode(at):
+        return [share(at, of) for of in range(classes)] if classes > 1 else share(at, 0)
+
+    return elementwise(encode, vocabulary(cell, ddls[0], labelsArray, 1), rank(ddls[0]))

@@ -167,7 +167,7 @@ def test_a_strict_cast_refuses_the_rest(spark, to, tmp_path):
                 plan.transform_row({"x": value})
 
 
-HOLED = {"x": None, "v": None, "a": None, "n": 1.0}
+HOLED = {"x": None, "v": None, "a": None, "n": 1.0, "t": None}
 HUGE = {"type": 0, "size": 2**31 - 1, "indices": [], "values": []}
 
 
@@ -178,6 +178,11 @@ HUGE = {"type": 0, "size": 2**31 - 1, "indices": [], "values": []}
         (ml.Bucketize(inputCol="v", outputCol="y", boundaries=[0]), {"v": HUGE}, "Vector of size 2147483647, past"),
         (ml.OneHot(inputCol="a", outputCol="y", size=3), {"a": [1.0, 2.5]}, "holds 2.5, which is not an id"),
         (ml.Cross(inputCols=["a", "a"], outputCol="y", numBuckets=9), {"a": [1.0] * 400}, "160,000 combinations"),
+        (
+            ml.Cross(inputCols=["t", "a"], outputCol="y", numBuckets=9),
+            {"t": "é" * 4097, "a": [1.0] * 8192},
+            "more text",
+        ),
         (ml.Assemble(inputCols=["n", "x"], outputCol="y", handleNull="error"), {}, '"x" holds null. Impute'),
         (ml.Assemble(inputCols=["n", "a"], outputCol="y", handleNull="zero"), {}, '"a" holds a null array'),
         (ml.Assemble(inputCols=["n", "v"], outputCol="y", handleNull="nan"), {}, '"v" holds a null Vector'),
@@ -186,7 +191,7 @@ HUGE = {"type": 0, "size": 2**31 - 1, "indices": [], "values": []}
 )
 def test_a_refusal_is_worded_as_the_kernels(spark, stage, row, message, tmp_path):
     schema = T.StructType().add("x", "double").add("n", "double").add("a", T.ArrayType(T.DoubleType()))
-    ml.export(stage, tmp_path, schema=schema.add("v", VectorUDT()))
+    ml.export(stage, tmp_path, schema=schema.add("v", VectorUDT()).add("t", "string"))
     plan = sparkops.load(tmp_path)
     with pytest.raises(ValueError, match=message) as by_kernel:
         plan.transform(pa.Table.from_pylist([HOLED | row]))

@@ -1,8 +1,6 @@
-"""Count, target and label encoding, shared ids, Scale by position, and categorical Vectors."""
+"""Count and label encoding, shared ids, Scale by position, and categorical Vectors."""
 
 import collections
-import json
-import random
 from datetime import date
 from decimal import Decimal
 
@@ -11,14 +9,12 @@ import pytest
 from pyspark.ml.classification import DecisionTreeClassifier
 from pyspark.ml.feature import StandardScaler
 from pyspark.ml.linalg import SparseVector, Vectors
-from pyspark.sql import types as T
-from sklearn.metrics import roc_auc_score
+from pyspark.sql import functions as F
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler
 
-import sparkops
 from sparkops import ml
 from tests import reference
-from tests.helpers import INF, NAN, column, counting_scans, frame_of
+from tests.helpers import NAN, column, counting_scans, frame_of
 
 XY = {"inputCol": "x", "outputCol": "y"}
 TARGET = {"labelCol": "label", "foldCols": ["row"]}
@@ -31,45 +27,6 @@ def test_counts_take_null_as_a_value_and_the_rarest_as_unseen(spark):
     assert column(result) == [[2, 3, 2, 0, 0], None] and result.dtypes[1][1] == "array<bigint>"
 
 
-def labelled_rows(count=300):
-    draw = random.Random(3)
-    labels = [None, NAN, *(draw.uniform(-5, 5) for _ in range(20))]
-    return [(row, draw.choice([None, *"aaabbcdefg"]), draw.choice(labels)) for row in range(count)]
-
-
-def target_mean(rows, value, smoothing):
-    known = [(x, label) for _, x, label in rows if label is not None and label == label]
-    own = [label for x, label in known if x == value]
-    return (sum(own) + smoothing * np.mean([label for _, label in known])) / (len(own) + smoothing)
-
-
-def test_target_means_use_all_rows_or_the_other_folds_in_any_partitioning(spark, tmp_path):
-    rows = labelled_rows()
-    frame = spark.createDataFrame(rows, "row int, x string, label double")
-    models = [ml.TargetEncode(**XY, **TARGET, smoothing=3, numFolds=4).fit(frame.repartition(n)) for n in (1, 7)]
-    assert models[0].getSumsArray() == models[1].getSumsArray()
-    models[0].save(tmp_path / "model")
-    model, values = ml.TargetEncodeModel.load(tmp_path / "model"), ["a", "g", None, "unseen"]
-    expected = [target_mean(rows, value, 3) for value in values]
-    assert column(model.transform(frame_of(spark, "string", values))) == pytest.approx(expected, rel=1e-12)
-
-    fold = {row: reference.cross([row], ["int"], 4) for row, _, _ in rows}
-    expected = [target_mean([other for other in rows if fold[other[0]] != fold[row]], x, 3) for row, x, _ in rows]
-    for engine in ("auto", "arrow"):
-        result = model.setEngine(engine).transformTraining(frame)
-        assert column(result) == pytest.approx(expected, rel=1e-12) and result.columns == [*frame.columns, "y"]
-
-
-def test_out_of_fold_values_tell_nothing_of_a_label_of_noise(spark):
-    frame = spark.range(6000).selectExpr("id as row", "id % 2000 as x", "hash(id, 7) > 0 as label")
-    stages = [ml.TargetEncode(**XY, **TARGET, smoothing=1), ml.Scale(inputCol="y", outputCol="z", strategy="minmax")]
-    model = ml.FeaturePipeline(stages=stages).fit(frame)
-    training, leaky = model.transformTraining(frame).toPandas(), model.transform(frame).toPandas()
-    assert roc_auc_score(training["label"], training["y"]) == pytest.approx(0.5, abs=0.025)
-    assert roc_auc_score(leaky["label"], leaky["y"]) > 0.75
-    assert (training["z"].min(), training["z"].max()) == (0, 1)  # The later stage was fitted on them.
-
-
 @pytest.mark.classic
 def test_the_encoders_share_a_scan(spark):
     frame, scans = counting_scans(spark.range(50).selectExpr("id row", "id % 2 label", "id % 5 a", "array('u', 'v') b"))
@@ -80,23 +37,14 @@ def test_the_encoders_share_a_scan(spark):
         ml.Discretize(inputCol="row", outputCol="h"),
     ]
     model = ml.FeaturePipeline(stages=stages).fit(frame)
-    assert scans() == 1 and model.transform(frame).first()[4:] == (0.5, [0.5, 0.5], 10, [50, 50], 0, 0)
-
-
-@pytest.mark.parametrize(
-    ("params", "message"),
-    [
-        ({"labelCol": "label"}, "foldCols is not set"),
-        (TARGET | {"labelCol": "x"}, '"x" is string, but a label is a number or a boolean. LabelEncode or Cast it'),
-        (TARGET | {"labelCol": "huge"}, 'label "huge" with an infinity'),
-        (TARGET | {"foldCols": ["x"]}, "all its labelled rows in one fold"),
-        (TARGET | {"smoothing": -1}, "smoothing must be a number that is not negative"),
-    ],
-)
-def test_what_cannot_be_target_encoded_is_named(spark, params, message):
-    frame = spark.createDataFrame([(row, "a", 1, INF) for row in range(9)], "row int, x string, label int, huge double")
-    with pytest.raises(ValueError, match=f"^TargetEncode: .*{message}"):
-        ml.TargetEncode(**XY, **params).fit(frame)
+    assert scans() == 1 and model.transform(frame.withColumn("label", F.lit(None))).first()[4:] == (
+        0.5,
+        [0.5, 0.5],
+        10,
+        [50, 50],
+        None,
+        0,
+    )
 
 
 def test_labels_are_in_the_order_of_their_values_and_come_back(spark):
@@ -200,30 +148,3 @@ def test_a_tree_splits_categorical_ids_as_a_set(spark):
     assert collections.Counter(row.label == row.prediction for row in result.collect()) == {True: 60}
     with pytest.raises(ValueError, match='"a" does not say how long it is.*Pad it'):
         ml.Assemble(inputCols=["a"], outputCol="y", categorical=True).transform(spark.sql("select array(1) a"))
-
-
-def test_a_model_of_the_first_releases_ops_is_written_as_it_wrote_it(tmp_path):
-    stages = [ml.Bucketize(**XY, boundaries=[0]), ml.Assemble(inputCols=["y"], outputCol="z")]
-    ml.export(ml.FeaturePipelineModel(stages), tmp_path, schema=T.StructType().add("x", "double"))
-    manifest = json.loads((tmp_path / "model.json").read_text())
-    assert list(manifest) == ["format", "version", "inputs", "steps", "sha256"] and manifest["version"] == 1
-    assert [list(step["params"]) for step in manifest["steps"]] == [["boundaries", "handle_invalid", "handle_null"], []]
-    assert sparkops.load(tmp_path).transform_row({"x": 1.0})["y"] == 1
-
-
-def test_a_job_that_fits_writes_out_of_fold_values_and_says_so(job):
-    source = job.file("row,x,label\n" + "".join(f"{row},{row},{row % 2}\n" for row in range(40)), header=True)
-    stages = [
-        {"op": "expression", "expr": "cast(label as int)", "output_col": "label"},
-        {
-            "op": "target_encode",
-            "input_col": "x",
-            "output_col": "y",
-            "label_col": "label",
-            "fold_cols": ["row"],
-            "smoothing": 0,
-        },
-    ]
-    assert 'The values of "y" are out of fold' in job.run(source, stages=stages, model={"save": str(job.folder / "m")})
-    assert all(0.3 < row[3] < 0.7 for row in job.rows())
-    assert sparkops.load(job.folder / "m").transform_row({"x": "1", "label": "0"})["y"] == 1

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -10,10 +11,13 @@ import time
 import urllib.error
 import urllib.request
 from decimal import Decimal
+from pathlib import Path
 
 import pandas as pd
 import pytest
 from pyspark.sql import types as T
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 import sparkops
 from sparkops import ml
@@ -79,9 +83,64 @@ def test_no_value_is_refused_or_coerced_on_the_way(predict):
 
 def test_nan_in_a_frame_is_read_as_the_plan_reads_it(predict):
     frame = pd.DataFrame(ROWS).assign(rate=[1.5, NAN])
-    with pytest.warns(UserWarning, match="nan_is_null"):
-        assert predict(frame)[1]["b"] == 3
-    assert predict(frame, nan_is_null=True) == RESULTS
+    assert predict(frame) == RESULTS
+    assert predict(frame, nan_is_null=False)[1]["b"] == predict([ROWS[1] | {"rate": NAN}])[0]["b"] == 3
+
+
+def test_a_key_that_one_row_lacks_is_not_taken_for_null(predict):
+    with pytest.raises(ValueError, match='"rate" does not exist.*row 1'):
+        predict([ROWS[0], {name: cell for name, cell in ROWS[0].items() if name != "rate"}])
+
+
+def log(store, stage, schema, load=None, **options):
+    ml.export(stage, store / "other", schema=schema, overwrite=True)
+    with mlflow.start_run():
+        return sparkops.load(store / "other", **load or {}).log_to_mlflow("other", **options).model_uri
+
+
+def test_the_options_of_load_and_the_users_own_code_and_requirements_are_kept(store):
+    (store / "own.py").write_text("")
+    stage, schema = (
+        ml.Expression(expr="hour(at) + coalesce(n, 0)", outputCol="y"),
+        T.StructType().add("at", "timestamp"),
+    )
+    options = {"code_paths": [str(store / "own.py")], "extra_pip_requirements": ["six"]}
+    uri = log(store, stage, schema.add("n", "long"), {"time_zone": "Asia/Tokyo", "missing": "null"}, **options)
+    assert mlflow.pyfunc.load_model(uri).predict([{"at": "2025-07-01 22:30"}])["y"].tolist() == [13]
+    folder = Path(mlflow.artifacts.download_artifacts(uri))
+    assert {"six", "tzdata"} <= set((folder / "requirements.txt").read_text().split())
+    assert {"own.py", "sparkops"} <= set(os.listdir(folder / "code"))
+
+
+def test_a_label_and_its_keys_are_optional(store):
+    figures = {"labelsArray": [["a"]], "countsArray": [[0, 0, 1, 1, 1, 1]], "sumsArray": [[0, 0, 0, 1, 0, 1]]}
+    stage = ml.TargetEncodeModel(inputCol="x", outputCol="y", labelCol="label", foldCols=["row"], numFolds=2, **figures)
+    schema = T.StructType().add("label", "long").add("row", "long").add("x", "string")
+    model = mlflow.pyfunc.load_model(log(store, stage, schema))
+    assert model.metadata.get_input_schema().required_input_names() == ["x"]
+    assert model.predict(pd.DataFrame({"x": ["a"]}))["y"].tolist() == [0.5]
+    assert model.predict([{"x": "a"}, {"x": "a", "label": 0, "row": None}])["y"].tolist() == [0.5, 1]
+
+
+@pytest.mark.classic
+def test_spark_udf_gives_one_integer_output_or_names_the_stage_that_can(spark, store):
+    frame = spark.createDataFrame([(7.0,), (None,)], "x double").coalesce(1)
+    uri = log(store, ml.Bucketize(inputCol="x", outputCol="y", boundaries=[0]), frame.schema)
+    bucket = mlflow.pyfunc.spark_udf(spark, uri, env_manager="local")("x").alias("y")
+    assert column(frame.dropna().select(bucket)) == [1]
+    with pytest.raises(Exception, match="spark_udf cannot return.*ExportedModel"):
+        frame.select(bucket).collect()
+    assert column(ml.ExportedModel(path=store / "other").transform(frame)) == [1, None]
+
+
+def test_mlflow_sklearn_logs_a_pipeline_once_it_trusts_the_two_types_that_it_names(store, logged):
+    classifier = make_pipeline(sparkops.load(store / "model").to_sklearn("c"), LogisticRegression()).fit(ROWS, [1, 0])
+    trusted = ["sparkops.serving.plan.ServingPlan", "sparkops.serving.scikit.PlanTransformer"]
+    with mlflow.start_run():
+        with pytest.raises(Exception, match=f"skops_trusted_types(?s:.*){re.escape(str(trusted))}"):
+            mlflow.sklearn.log_model(classifier, name="refused", pip_requirements=[])
+        info = mlflow.sklearn.log_model(classifier, name="model", pip_requirements=[], skops_trusted_types=trusted)
+    assert mlflow.sklearn.load_model(info.model_uri).predict(ROWS).tolist() == [1, 0]
 
 
 def test_a_model_without_a_signature(store, logged):

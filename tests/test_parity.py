@@ -2,7 +2,6 @@
 
 import random
 import re
-import warnings
 from datetime import date, datetime
 
 import numpy as np
@@ -18,8 +17,8 @@ from tests import generated
 from tests.helpers import NAN, exact, setting
 from tests.test_contract import ALL, NAMES
 
-# All that pandas can lose: which of NaN and null a float was, and the digits of a long integer beside a null.
-REASONS = "nan_is_null|may have lost digits|but the model was trained on bigint"
+# All that pandas can lose: the digits of a long integer beside a null. It also takes NaN for null.
+REASONS = "may have lost digits|but the model was trained on bigint"
 
 
 def plan_of(stage, schema, folder):
@@ -47,8 +46,9 @@ def test_any_frame_is_served_to_sparks_result_or_refused_with_the_reason(spark, 
     rows = without(rows, lambda x: x != x or (type(x) is int and abs(x) >= 2**53)) if is_lossless else rows
     ddl = ", ".join(f"{name} {ddl}" for ddl, name in NAMES.items() if ddl != "vector")
     frame = spark.createDataFrame(rows, spark.createDataFrame([], ddl).schema.add(NAMES["vector"], VectorUDT()))
+    as_pandas_has_it = spark.createDataFrame(without(rows, lambda x: x != x), frame.schema)
     stages = [case.stage(f"y{at}") for at, case in enumerate(cases)]
-    from_spark = ml.FeaturePipelineModel(stages).transform(frame).collect()
+    from_spark = ml.FeaturePipelineModel(stages).transform(frame.union(as_pandas_has_it)).collect()
 
     collected, tables, in_pandas = frame.collect(), [frame.toArrow()] if hasattr(frame, "toArrow") else [], []
     for by_arrow in (False, True):
@@ -57,15 +57,15 @@ def test_any_frame_is_served_to_sparks_result_or_refused_with_the_reason(spark, 
     refused = 0
     for at, stage in enumerate(stages):
         plan, name = plan_of(stage, frame.schema, tmp_path), f"y{at}"
-        expected = exact([row[name] for row in from_spark])
+        expected = exact([row[name] for row in from_spark[: len(rows)]])
         assert exact([plan.transform_row(row)[name] for row in collected]) == expected, cases[at]
         assert all(exact(plan.transform(table)[name].to_pylist()) == expected for table in tables), cases[at]
+        expected = exact([row[name] for row in from_spark[len(rows) :]])
         for table in in_pandas:
-            with warnings.catch_warnings(action="error", category=UserWarning):
-                try:
-                    found = exact(values(plan.transform(table, nan_is_null=True if is_lossless else None), name))
-                except (UserWarning, ValueError) as reason:
-                    found, refused = str(reason), refused + 1
+            try:
+                found = exact(values(plan.transform(table), name))
+            except ValueError as reason:
+                found, refused = str(reason), refused + 1
             assert found == expected or (not is_lossless and re.search(REASONS, str(found))), (cases[at], found)
     assert is_lossless or 0 < refused < len(stages)
 
@@ -73,24 +73,12 @@ def test_any_frame_is_served_to_sparks_result_or_refused_with_the_reason(spark, 
 def test_a_null_double_through_pandas(spark, tmp_path):
     frame = spark.createDataFrame([(1.0,), (None,)], "x double")
     table, buckets = frame.toPandas(), ml.Bucketize(inputCol="x", outputCol="y", boundaries=[0])
-    with pytest.raises(ValueError, match="holds NaN.*nan_is_null=True"):
-        plan_of(buckets, frame.schema, tmp_path).transform(table)
+    assert values(plan_of(buckets, frame.schema, tmp_path).transform(table)) == [1, None]
     plan = plan_of(buckets.setHandleInvalid("keep"), frame.schema, tmp_path)
-    with pytest.warns(UserWarning, match='column "x" holds NaN, and null would give another result. Pass nan_is_null'):
-        assert values(plan.transform(table)) == [1, 2]
-    with warnings.catch_warnings(action="error"):
-        assert values(plan.transform(table, nan_is_null=True)) == [1, None]
-        assert plan.transform_row({"x": NAN}, nan_is_null=True)["y"] is None
-        assert values(plan.transform(table, nan_is_null=False)) == [1, 2]
-        assert plan.transform(pa.table({"x": [1.0, NAN]}))["y"].to_pylist() == [1, 2]
-        stages = [
-            ml.ScaleModel(inputCol="x", outputCol="x", centers=[0], spreads=[2]),
-            ml.ImputeModel(inputCol="x", outputCol="x", fillValues=[9]),
-        ]
-        assert values(plan_of(ml.FeaturePipelineModel(stages), frame.schema, tmp_path).transform(table), "x") == [
-            0.5,
-            9,
-        ]
+    assert values(plan.transform(table.astype(object))) == [1, None]
+    assert values(plan.transform(table, nan_is_null=False)) == [1, 2]
+    assert plan.transform(pa.table({"x": [1.0, NAN]}))["y"].to_pylist() == [1, 2]
+    assert [plan.transform_row({"x": NAN}, nan_is_null=flag)["y"] for flag in (False, True)] == [2, None]
 
 
 @pytest.mark.parametrize("gap", [NAN, pd.NA, np.float32("nan"), pd.NaT])

@@ -1,6 +1,7 @@
 """The promises that the project makes about itself."""
 
 import inspect
+import pickle
 import re
 from datetime import date
 
@@ -15,7 +16,7 @@ from sparkops.drift.result import Drift
 from sparkops.job.cli import _parser
 from sparkops.serving.plan import ServingPlan
 from sparkops.tensorboard.recorder import Recorder
-from tests.helpers import ROOT, exact
+from tests.helpers import ROOT, column, exact
 
 
 def public_signatures():
@@ -111,3 +112,47 @@ def test_a_version_3_export_still_opens():
         ("sizes", 0, 0),
         ("city_id", 0, 0.2),
     ]
+
+
+# A TargetEncode, a Pad of Bucketize's ids, a Scale of a Vector and an hour, saved before their defaults changed.
+OLD_DEFAULTS = ROOT / "tests/saved/old_defaults"
+OLD_ROW = {"shop": "1", "label": 0, "sizes": [1.0], "income": 1000.0, "visits": 1.0, "at": "2025-07-01T23:30:00Z"}
+OLD_VALUES = {"rate": 0.25, "size_ids": [0, 0, 0], "scaled": [0.09090909090909091, 9.09090909090909e-05], "hour": 1}
+OUT_OF_FOLD = [0.125, 0.2857142857142857, 0.1111111111111111, 0.125, 0.2857142857142857, 0.375]
+
+
+def old_values_of(row):
+    return {name: row[name] for name in OLD_VALUES}
+
+
+def test_an_export_keeps_its_values_where_a_default_has_changed(tmp_path):
+    ml.export(ml.ExportedModel(path=OLD_DEFAULTS / "export"), tmp_path)
+    for folder in (OLD_DEFAULTS / "export", tmp_path):
+        plan = sparkops.load(folder)
+        assert exact(old_values_of(plan.transform_row(OLD_ROW))) == exact(OLD_VALUES)
+        with pytest.raises(ValueError, match="no folds for its TargetEncode.*Fit the pipeline and export it again"):
+            plan.to_sklearn("rate").fit([OLD_ROW])
+    assert plan.to_sklearn("rate").transform([OLD_ROW]).tolist() == [[0.25]]
+    assert plan.to_sklearn("size_ids").fit_transform([OLD_ROW]).tolist() == [[0, 0, 0]]
+    assert sparkops.load(OLD_DEFAULTS / "export_into_field").transform_row({"user": {"age": None}})["user.age"] == 30
+
+
+def test_a_pickled_plan_still_opens():
+    plan = pickle.loads((OLD_DEFAULTS / "plan.pickle").read_bytes())
+    assert exact(old_values_of(plan.transform_row(OLD_ROW))) == exact(OLD_VALUES)
+
+
+def test_a_saved_pipeline_keeps_its_values_where_a_default_has_changed(spark, tmp_path):
+    columns = ["id as row", "string(id % 3) as shop", "int(id % 4 = 0) as label", "id * 1000.0D as income"]
+    columns += ["slice(array(1.0D, 20.0D), 1, int(id % 3)) as sizes", "double(id % 2) as visits"]
+    frame = spark.range(12).selectExpr(*columns, "timestamp_seconds(1751409000 + id * 3600) as at")
+    model = ml.FeaturePipelineModel.load(OLD_DEFAULTS / "feature_pipeline")
+    assert exact(old_values_of(model.transform(frame).collect()[1])) == exact(OLD_VALUES)
+    assert column(model.transformTraining(frame), "rate")[:6] == OUT_OF_FOLD
+    model.stages[0].setLabelCol("label")  # The upgrade step.
+    ml.export(model, tmp_path, schema=frame.schema)
+    assert sparkops.load(tmp_path).to_sklearn("rate").fit_transform([OLD_ROW | {"row": 1}]).tolist() == [
+        [OUT_OF_FOLD[1]]
+    ]
+    refitted = ml.FeaturePipeline.load(OLD_DEFAULTS / "unfitted_pipeline").fit(frame).transform(frame).collect()
+    assert exact(old_values_of(refitted[1])) == exact(OLD_VALUES | {"rate": OUT_OF_FOLD[1]})

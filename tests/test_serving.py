@@ -213,7 +213,7 @@ def test_a_failed_export_leaves_the_earlier_model(folder, monkeypatch, failing):
     [
         ("model.json", lambda data: data[:-40], "truncated or damaged"),
         ("model.json", lambda data: data.replace(b"65", b"66"), "altered"),
-        ("model.json", lambda data: data.replace(b'"version": 1', b'"version": 4'), "version 4.*Upgrade sparkops"),
+        ("model.json", lambda data: data.replace(b'"version": 4', b'"version": 5'), "version 5.*Upgrade sparkops"),
         ("model.json", lambda data: b"[" * 100_000, "malformed"),
         ("model.json", lambda data: b"{}", "not a sparkops model"),
         ("model.json", lambda data: data + b" " * limits.MODEL_JSON_BYTES, "past the limit"),

@@ -14,11 +14,11 @@ from sparkops import ops
 from sparkops.ops.arrays import label_index
 from sparkops.ops.errors import ColumnError
 from sparkops.ops.types import Spec, from_ddl
-from sparkops.plan.binding import Plan, Step
+from sparkops.plan.binding import Plan
 from sparkops.plan.schema import Field, Schema
+from sparkops.plan.steps import Step
 from sparkops.serving.cell_readers import UNUSUAL, reader_for
-from sparkops.serving.conform import conform
-from sparkops.serving.nan_or_null import nan_as_null
+from sparkops.serving.conform import conform, nan_as_null
 from sparkops.serving.objects import from_python
 from sparkops.serving.plan import ServingPlan
 from tests.helpers import INF, NAN, exact
@@ -53,13 +53,14 @@ def comparable(value):
 @pytest.mark.parametrize("ddl", TYPES)
 def test_a_cell_is_read_as_a_column_of_it_is(ddl, flag):
     spec = Spec(from_ddl(ddl, timestamps=True), size=3 if flag and ddl == "vector" else None)
-    read, taken = reader_for(spec, numbers_as_text=flag, nan_is_null=flag), 0
+    zone = "Europe/Rome" if flag else None
+    read, taken = reader_for(spec, numbers_as_text=flag, nan_is_null=flag, zone=zone), 0
     for cell in CELLS:
         try:
             value = read(cell)
         except UNUSUAL:
             continue
-        column = conform(from_python([cell], spec.type), spec, numbers_as_text=flag)
+        column = conform(from_python([cell], spec.type), spec, numbers_as_text=flag, zone=zone)
         expected = (nan_as_null(column) if flag else column)[0].as_py()
         assert exact(comparable(value)) == exact(comparable(expected)), cell
         taken += value is not None

@@ -65,7 +65,7 @@ def test_backends_know_neither_each_other_nor_the_planner():
 
 def test_the_planner_knows_no_op_backend_or_version():
     ours = {name for name in IMPORTS["sparkops.engine.planner"] if within(name, "sparkops", "pyspark")}
-    assert ours == {"sparkops.engine.backend", "sparkops.plan.binding"}
+    assert ours == {"sparkops.engine.backend", "sparkops.plan.binding", "sparkops.plan.steps"}
 
 
 def test_generic_code_names_no_op():
@@ -90,8 +90,9 @@ def test_generic_code_names_no_op():
         "sparkops.ml.expression",
         "sparkops.ml.encoding",
         "sparkops.ml.labels",
+        "sparkops.ml.target_encoding",
     }
-    casting = {"sparkops.plan.binding", "sparkops.serving.conform", "sparkops.serving.mlflow_predictor"}
+    casting = {"sparkops.plan.conversions", "sparkops.serving.conform", "sparkops.serving.mlflow_predictor"}
     binning = {"sparkops.drift.counting", "sparkops.fit.bin_counts"}
     assert naming == stages | casting | binning | {"sparkops.job.numbers"}
 

@@ -13,12 +13,16 @@ final class Cross extends Kernel {
   private final int buckets;
   private final int limit;
   private final String tooMany;
+  private final int textLimit;
+  private final String tooMuchText;
 
   Cross(Parameters parameters, Reader own) {
     super(parameters, own);
     buckets = own.integer();
     limit = own.integer();
     tooMany = own.text();
+    textLimit = own.integer();
+    tooMuchText = own.text();
   }
 
   @Override
@@ -40,6 +44,9 @@ final class Cross extends Kernel {
     if (count > limit) {
       throw refusal(tooMany, withCommas(count));
     }
+    if (result.rank > 0 && count > 0 && textBytes(labels, count) > textLimit) {
+      throw refusal(tooMuchText, "");
+    }
     Output out = result.rank == 0 ? Output.scalar(result) : Output.array(result, (int) count);
     UTF8String[] parts = new UTF8String[sources.length];
     for (int combination = 0; combination < count; combination++) {
@@ -50,6 +57,21 @@ final class Cross extends Kernel {
       Ids.add(joined == null ? Ids.NULL : HashBucket.bucket(joined, buckets), out);
     }
     return out.value();
+  }
+
+  /** The text in all the combinations. Only text counts, since a label of any other type is short. */
+  private double textBytes(List<List<UTF8String>> labels, double count) {
+    double total = 0;
+    for (int at = 0; at < sources.length; at++) {
+      long own = 0;
+      for (UTF8String label : labels.get(at)) {
+        if (label != null && sources[at].kind == CellType.Kind.STRING) {
+          own += label.numBytes() - label.indexOf(COLON, 0) - 1;
+        }
+      }
+      total += count / labels.get(at).size() * own;
+    }
+    return total;
   }
 
   private static void collect(CellType type, ArrayData tensor, int rank, List<UTF8String> labels) {

@@ -6,7 +6,8 @@ import pyarrow as pa
 
 from sparkops.ops.types import element, is_number
 from sparkops.plan.baseline import Bins, Distribution
-from sparkops.plan.binding import Node, Plan
+from sparkops.plan.binding import Plan
+from sparkops.plan.steps import Node
 
 MOST_BINS = 20
 """Besides those for null, unseen and other values. More would add noise to the PSI of a small day."""
@@ -41,14 +42,17 @@ class Column:
         return Bins(boundaries=sorted({ids * part // MOST_BINS for part in range(MOST_BINS)} - {0}))
 
 
-def columns_of(plan: Plan) -> list[Column]:
+def columns_of(plan: Plan, bound: Plan | None = None) -> list[Column]:
+    """`bound` is the plan on some rows. What needs an optional column that they lack is left out."""
     readers: dict[int, list[Node]] = {}
     for node in plan.nodes:
-        for slot in node.args:
+        for slot in () if node.step.op.inputs_are_optional else node.args:  # A row's key is new every day.
             readers.setdefault(slot, []).append(node)
     columns = {}
     for path, slot in plan.inputs.items():
-        name, leaf, own = ".".join(path), element(plan.specs[slot].type), readers[slot]
+        name, leaf, own = ".".join(path), element(plan.specs[slot].type), readers.get(slot, [])
+        if not own:
+            continue
         parsed = [n.slot for n in own if n.step.op.converts and is_number(element(plan.specs[n.slot].type))]
         if leaf == pa.string() and parsed:  # As from CSV. Its numbers tell more than its spellings.
             columns[name] = Column(name, parsed[0])
@@ -61,15 +65,16 @@ def columns_of(plan: Plan) -> list[Column]:
         if plan.specs[node.slot].ids and not node.step.op.keeps_ids:
             name = node.step.output + ":ids" * (plan.key(node.step.output) in inputs)
             columns[name] = Column(name, node.slot, node)
-    return list(columns.values())
+    lacking = {old for old, new in bound.slots_for(plan).items() if new in bound.lacking} if bound else set()
+    return [column for column in columns.values() if column.slot not in lacking]
 
 
-def compared(plan: Plan) -> list[tuple[Column, Distribution]]:
+def compared(plan: Plan, bound: Plan | None = None) -> list[tuple[Column, Distribution]]:
     """The plan's columns that its baseline describes."""
     if plan.baseline is None:
         raise ValueError(NO_BASELINE)
     known = {each.column: each for each in plan.baseline.columns}
-    pairs = ((column, known[column.name]) for column in columns_of(plan) if column.name in known)
+    pairs = ((column, known[column.name]) for column in columns_of(plan, bound) if column.name in known)
     # With fewer outputs, the Cast whose numbers were counted may be gone.
     is_text = {slot: element(spec.type) == pa.string() for slot, spec in enumerate(plan.specs)}
     return [(column, own) for column, own in pairs if own.bins.values is not None or not is_text[column.slot]]

@@ -6,7 +6,7 @@ from typing import Any
 
 from sparkops.drift import report
 from sparkops.drift.checks import Limits
-from sparkops.drift.columns import Column
+from sparkops.drift.columns import Column, compared
 from sparkops.drift.counting import Counts
 from sparkops.drift.figures import ColumnDrift, percent
 from sparkops.plan.baseline import Distribution
@@ -33,6 +33,7 @@ class Drift:
         self.row_count = rows
         """How many rows were compared."""
         self._baseline_rows = plan.baseline.rows if plan.baseline else 0
+        self._known_names = [column.name for column, _ in compared(plan)]
         self._columns = [ColumnDrift.of(plan, *pair, own, rows) for pair, own in zip(columns, counts, strict=True)]
 
     @property
@@ -72,7 +73,7 @@ class Drift:
         report.save(self._html(limits), os.fspath(path))
 
     def _checked(self, limits: Limits) -> Limits:
-        limits.check_names(column.name for column in self._columns)
+        limits.check_names(self._known_names)
         return limits
 
     def _html(self, limits: Limits) -> str:

@@ -7,7 +7,8 @@ from pyspark.sql import Column
 
 from sparkops.engine.operand import Operand
 from sparkops.engine.workspace import Slots
-from sparkops.plan.binding import Node, Plan
+from sparkops.plan.binding import Plan
+from sparkops.plan.steps import Node
 
 
 class Backend(Protocol):

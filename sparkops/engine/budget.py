@@ -20,7 +20,8 @@ from pyspark.sql import DataFrame
 
 from sparkops.engine import sql_text as sql
 from sparkops.ops.types import is_vector, rank, to_ddl
-from sparkops.plan.binding import Node, Plan
+from sparkops.plan.binding import Plan
+from sparkops.plan.steps import Node
 
 _MOST_OPERATIONS = 120
 _OUTLINED_OPERATIONS = 3

@@ -11,18 +11,18 @@ from pyspark.sql import types as T
 from sparkops.engine.dataframe import backends_of
 from sparkops.engine.operand import ColumnOrName, Operand
 from sparkops.engine.planner import phases_of
-from sparkops.engine.schemas import ddl_of
+from sparkops.engine.schemas import ddl_of, stored_ddl
 from sparkops.engine.versions import SparkVersion
-from sparkops.engine.workarounds import kept_in_a_projection
+from sparkops.engine.workarounds import is_inside_lambda, kept_in_a_projection
 from sparkops.ops import Op
 from sparkops.ops.errors import ColumnError, one_of
-from sparkops.ops.types import SCALARS, VECTOR, element, from_ddl, is_vector, to_ddl
-from sparkops.plan.binding import ENGINES, Plan, Step
+from sparkops.ops.types import SCALARS, element, from_ddl, is_vector, to_ddl
+from sparkops.plan.binding import Plan
 from sparkops.plan.schema import Field, Schema
+from sparkops.plan.steps import ENGINES, Step
 
 InputType = str | T.DataType
 
-_VECTOR_STRUCT = "struct<" + ",".join(f"{field.name}:{to_ddl(field.type)}" for field in VECTOR) + ">"
 _ANY_DECIMAL = pa.decimal128(38, 18)
 _INTEGERS = ("tinyint", "smallint", "int", "bigint")
 
@@ -43,6 +43,11 @@ def _typed(op: Op, stage: str, operands: Sequence[Operand], types: Sequence[pa.D
     # A Column may be used in any session, and another may lack the JAR.
     backends = [b for b in backends_of(SparkSession.getActiveSession()) if b.name == engine or not b.needs_session]
     ((backend, (node,)),) = phases_of(plan, backends)
+    if backend.in_python and is_inside_lambda():
+        raise ValueError(
+            f"{stage}: it runs in Python here, which Spark does not allow inside a lambda. Pass the whole array, with "
+            'its input_type, such as "array<int>".'
+        )
     return Result(backend.column(node, plan, operands), backend.in_python)
 
 
@@ -66,7 +71,7 @@ def _declared(op: Op, stage: str, operands: list[Operand], declared: Sequence[In
     ]
     result, in_python = _typed(op, stage, plain, types, engine)
     for operand, dtype in zip(operands, types, strict=True):
-        matches = operand.type_name == (_VECTOR_STRUCT if is_vector(dtype) else to_ddl(dtype))
+        matches = (operand.type_name == stored_ddl(dtype)) | (operand.type_name == "void")
         refusal = _refusal(stage, operand, f", but input_type says {to_ddl(dtype)}. Correct input_type.")
         result = F.when(matches, result).otherwise(refusal)
     return Result(result, in_python)
@@ -96,6 +101,7 @@ def _any_scalar(op: Op, stage: str, operand: Operand, engine: str) -> Result:
         try:
             branch, in_python = _typed(op, stage, [cast], [dtype], engine)
             any_in_python |= in_python
+            applies |= operand.type_name == "void"  # A column of only nulls goes to any branch that works.
         except ValueError as error:
             failures.append(error)
             branch = F.raise_error(F.lit(str(error)))

@@ -12,7 +12,9 @@ from sparkops.engine.schemas import schema_of, tells_apart
 from sparkops.engine.sql.backend import SqlBackend
 from sparkops.engine.versions import SparkVersion
 from sparkops.engine.workspace import Slots
-from sparkops.plan.binding import Plan, Step
+from sparkops.plan.binding import Plan
+from sparkops.plan.schema import Field, Schema
+from sparkops.plan.steps import Step
 
 
 def backends_of(session: SparkSession | None) -> list[Backend]:
@@ -20,10 +22,30 @@ def backends_of(session: SparkSession | None) -> list[Backend]:
     return [JvmBackend(session), SqlBackend(version), ArrowBackend(version), PandasBackend(version)]
 
 
-def bind(frame: DataFrame, steps: Sequence[Step] = (), later_outputs: Sequence[str] = ()) -> Plan:
-    """`later_outputs` are those of steps that are still to be added."""
-    names = [*frame.columns, *(step.output for step in steps), *later_outputs]
-    return Plan(schema_of(frame.schema), steps, case_sensitive=tells_apart(frame.sparkSession, names))
+def require_spark(frame: object) -> None:
+    if not hasattr(frame, "sparkSession"):
+        kind = f"{type(frame).__module__.partition('.')[0]}.{type(frame).__name__}"
+        raise TypeError(
+            f"A stage takes a Spark DataFrame, not {kind}. Pass spark.createDataFrame(frame), or export a fitted model "
+            "and apply it with sparkops.load."
+        )
+
+
+def bind(
+    frame: DataFrame,
+    steps: Sequence[Step] = (),
+    later_outputs: Sequence[str] = (),
+    *,
+    recorded: Sequence[Field] = (),
+    needs_all: bool = False,
+) -> Plan:
+    """`later_outputs` are those of steps that are still to be added. `Plan` explains the keywords."""
+    require_spark(frame)
+    sensitive = tells_apart(frame.sparkSession, [*frame.columns, *(step.output for step in steps), *later_outputs])
+    schema = schema_of(frame.schema)
+    plan = Plan(schema, steps, case_sensitive=sensitive, recorded=Schema(recorded), needs_all=needs_all)
+    plan.refuse_field_outputs()
+    return plan
 
 
 def compute(frame: DataFrame, plan: Plan, wanted: Iterable[int]) -> Slots:

@@ -13,6 +13,7 @@ from sparkops.engine.sql.choose_maximum import score
 from sparkops.engine.workspace import Workspace
 from sparkops.ops.errors import ColumnError, subject
 from sparkops.ops.types import Spec, element, is_vector, rank, require_numbers
+from sparkops.plan.absent import as_numbers
 from sparkops.plan.schema import Path
 
 
@@ -25,10 +26,11 @@ def _checked(frame: DataFrame, stage: str, column: str, keys: Sequence[str]) -> 
             path, field = schema.find(name)
             paths.append(path)
             if len(paths) > len(keys):
-                require_numbers(field.spec.type, or_booleans=True)
+                spec = as_numbers(field.spec)
+                require_numbers(spec.type, or_booleans=True)
         except ColumnError as error:
             raise error.about(stage, [name]) from None
-    return paths[-1], field.spec, paths[:-1]
+    return paths[-1], spec, paths[:-1]
 
 
 def group_any_reduce(frame: DataFrame, groups: Sequence[str], column: str, output: str) -> DataFrame:

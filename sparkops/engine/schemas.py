@@ -66,7 +66,8 @@ def _field(field: T.StructField, widths: Iterator[int | None]) -> Field:
     attribute = field.metadata.get("ml_attr", {})
     ids = attribute.get("num_vals") or len(attribute.get("vals", ())) or field.metadata.get("sparkops_num_vals")
     size, width = attribute.get("num_attrs"), own[0] if own else None
-    return Field(field.name, ddl_of(field.dataType), size, ids or None, width=width, names=_names(attribute))
+    has_null_id = "sparkops_null_id" in field.metadata
+    return Field(field.name, ddl_of(field.dataType), size, ids or None, (), width, _names(attribute), has_null_id)
 
 
 def _names(group: dict[str, Any]) -> tuple[str, ...]:
@@ -91,6 +92,11 @@ def spark_type(dtype: pa.DataType) -> T.DataType:
     return VectorUDT() if is_vector(dtype) else _SCALARS[to_ddl(dtype)]
 
 
+def stored_ddl(dtype: pa.DataType) -> str:
+    """With a Vector as the struct that Spark stores, since SQL cannot spell a Vector."""
+    return f"struct<{','.join(f'{f.name}:{to_ddl(f.type)}' for f in dtype)}>" if is_vector(dtype) else to_ddl(dtype)
+
+
 def metadata_of(spec: Spec, names: Sequence[str] = ()) -> dict[str, Any]:
     if not rank(spec.type):
         return {"ml_attr": {"type": "nominal", "num_vals": spec.ids}} if spec.ids else {}
@@ -99,4 +105,5 @@ def metadata_of(spec: Spec, names: Sequence[str] = ()) -> dict[str, Any]:
     nominal = [numeric.pop(at, {"idx": at}) | {"num_vals": ids} for at, ids in spec.nominal]
     attributes = {kind: own for kind, own in (("numeric", list(numeric.values())), ("nominal", nominal)) if own}
     size = {"ml_attr": {"num_attrs": spec.size} | ({"attrs": attributes} if attributes else {})} if spec.size else {}
-    return size | ({"sparkops_num_vals": spec.ids} if spec.ids else {})  # Spark ML has no attribute for such an array.
+    ids = {"sparkops_num_vals": spec.ids} if spec.ids else {}  # Spark ML has no attribute for such an array.
+    return size | ids | ({"sparkops_null_id": 0} if spec.has_null_id else {})

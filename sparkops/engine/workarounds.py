@@ -6,7 +6,9 @@ Everything here needs a classic session, unless it says otherwise.
 import contextlib
 import functools
 import importlib.util
+import inspect
 import re
+import traceback
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -219,3 +221,9 @@ class SessionCatalog:
 def _with_leading_fields(record: Any, leading: list[Any]) -> Any:
     """A Scala case class with its first fields replaced. Each Spark version adds more at the end."""
     return record.copy(*leading, *map(record.productElement, range(len(leading), record.productArity())))
+
+
+def is_inside_lambda() -> bool:
+    """Whether `F.transform` or its like is building its function. A Column does not say that it is a variable."""
+    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    return any(f.f_code.co_name == "_create_lambda" and f.f_globals["__name__"].startswith("pyspark.") for f in frames)

@@ -12,12 +12,13 @@ from pyspark.sql import types as T
 
 from sparkops.engine import sql_text as sql
 from sparkops.engine.budget import Budget, Sql
-from sparkops.engine.schemas import metadata_of
+from sparkops.engine.schemas import metadata_of, schema_of, stored_ddl
 from sparkops.engine.versions import SparkVersion
 from sparkops.ops.types import element, is_vector, to_ddl
-from sparkops.plan.binding import Node, Plan
+from sparkops.plan.binding import Plan
 from sparkops.plan.names import for_metadata
 from sparkops.plan.schema import Path
+from sparkops.plan.steps import Node
 
 _numbers = itertools.count()
 _SPECIAL_TEXT = re.compile(r" collate |char\(")
@@ -78,9 +79,12 @@ class Workspace:
         """SQL for each of the user's columns, with Vectors unwrapped and text compared by its bytes."""
         references, awkward = [], {}
         special_text = {f.name for f in self.fields if _SPECIAL_TEXT.search(f.dataType.simpleString())}
+        with_voids = schema_of(T.StructType([f for f in self.fields if "void" in f.dataType.simpleString()]))
         for at, (path, dtype) in enumerate(columns):
             references.append(quoted := sql.name(*path))
-            if is_vector(dtype):
+            if (found := with_voids.search(".".join(path))) and found[1].ddl.rstrip(">").endswith("void"):
+                awkward[at] = F.col(quoted).cast(stored_ddl(dtype))
+            elif is_vector(dtype):
                 awkward[at] = F.unwrap_udt(F.col(quoted))
             elif path[0] in special_text and element(dtype) == pa.string():
                 awkward[at] = F.col(quoted).cast(to_ddl(dtype))
@@ -128,6 +132,8 @@ class Slots(Workspace):
         read = self.read((path, plan.specs[slot].type) for path, slot in plan.inputs.items())
         self.references = dict(zip(plan.inputs.values(), read, strict=True))
         """SQL for each slot."""
+        nulls = [f"cast(null as {stored_ddl(plan.specs[slot].type)})" for slot in plan.absent.values()]
+        self.references |= zip(plan.absent.values(), self.add_sql(nulls), strict=True)
         self._unwrapped = dict(self.references)
 
     def readable(self, slots: Sequence[int]) -> list[str]:

@@ -23,7 +23,10 @@ _GRID = 2.0**-20
 
 
 class Tally(NamedTuple):
-    """`counts` and `sums` have a column for each fold, and a row each for null, for all rows, and for the labels."""
+    """`counts` and `sums` have a row each for null, for all rows and for the labels, and the folds as their last axis.
+
+    Between those, `sums` has an axis of classes.
+    """
 
     labels: pa.Array
     counts: Flat
@@ -39,11 +42,13 @@ class Tallies(Statistic[pa.Table]):
     most: int
     folds: int = 0
     has_fractions: bool = False
+    classes: int = 0
+    """If the label is ids, how many. Each then gets a sum of its own, which is its count."""
     is_counted = True
 
     @property
     def measures(self) -> int:
-        return (2 + self.has_fractions) * self.folds
+        return (1 + (self.classes or 1 + self.has_fractions)) * self.folds
 
     def of(self, *columns: Elements) -> pa.Table:
         axes, values = unpack(dense(columns[0].cells))
@@ -58,7 +63,9 @@ class Tallies(Statistic[pa.Table]):
         number = np.where(is_known, doubles(label), 0)
         with np.errstate(invalid="ignore", over="ignore"):
             coarse = np.round(number / _GRID) * _GRID if self.has_fractions else number
-            weights = [is_known.astype(np.float64), coarse, *[number - coarse] * self.has_fractions]
+            summed = [coarse, *[number - coarse] * self.has_fractions]
+        summed = [is_known & (number == each) for each in range(self.classes)] or summed
+        weights = [each.astype(np.float64) for each in (is_known, *summed)]
         cells, size = fold[owners] * len(keys) + places, self.folds * len(keys)
         sums = np.array([np.bincount(cells, each[owners], size) for each in weights], float).reshape(-1, len(keys))
         sums[:, 1] = np.concatenate([np.bincount(fold, each, self.folds) for each in weights])
@@ -87,5 +94,5 @@ class Tallies(Statistic[pa.Table]):
         found = np.zeros((is_value.sum() + 2, self.measures or 1))
         found[rows] = np.transpose([table[name].to_numpy() for name in measure_names(self.measures) or ["count"]])
         labels = pc.utf8_slice_codeunits(keys.filter(wrap(is_value)), len(_VALUE)).cast(self.type)
-        counts, *sums = np.split(found, 2 + self.has_fractions if self.folds else 1, axis=1)
-        return Tally(labels, counts.astype(np.int64), sum(sums, np.zeros(counts.shape)))
+        counts, *sums = np.split(found, self.measures // self.folds if self.folds else 1, axis=1)
+        return Tally(labels, counts.astype(np.int64), np.stack(sums if self.classes else [sum(sums, 0.0 * counts)], 1))

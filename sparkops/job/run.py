@@ -109,7 +109,7 @@ def _fit(
     if estimators:
         lines += [str(model.summary()), ""]
     if names := [output for stage in estimators if stage._preparation() for _, output in stage._columns()]:
-        lines.append(f"The values of {listing(names, 3)} are out of fold, for training. The saved model uses all rows.")
+        lines.append(f"The values of {listing(names, 3)} are out of fold in each row that has a label.")
     if config.save_model or config.checks:
         plan = plan_to_export(model, schema_of(training.schema), config.model_outputs)
         if config.checks:

@@ -17,8 +17,6 @@ from sparkops.ml.core import Pad as Pad
 from sparkops.ml.core import Stack as Stack
 from sparkops.ml.encoding import CountEncode as CountEncode
 from sparkops.ml.encoding import CountEncodeModel as CountEncodeModel
-from sparkops.ml.encoding import TargetEncode as TargetEncode
-from sparkops.ml.encoding import TargetEncodeModel as TargetEncodeModel
 from sparkops.ml.exporting import ExportedModel as ExportedModel
 from sparkops.ml.exporting import export as export
 from sparkops.ml.expression import Expression as Expression
@@ -35,6 +33,8 @@ from sparkops.ml.numeric import Scale as Scale
 from sparkops.ml.numeric import ScaleModel as ScaleModel
 from sparkops.ml.pipeline import FeaturePipeline as FeaturePipeline
 from sparkops.ml.pipeline import FeaturePipelineModel as FeaturePipelineModel
+from sparkops.ml.target_encoding import TargetEncode as TargetEncode
+from sparkops.ml.target_encoding import TargetEncodeModel as TargetEncodeModel
 
 if not typing.TYPE_CHECKING:  # Type checkers read the imports instead.
     __all__ = sorted(name for name, value in globals().items() if callable(value))

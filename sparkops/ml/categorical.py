@@ -86,13 +86,13 @@ class Vocabulary(_Indexing, Fitting):
             )
         return MostFrequent(pa.int64() if of_integers[0] else pa.string(), most, least_count, not of_integers[0])
 
-    def _stand_in(self, source: Spec) -> ops.Op:
+    def _stand_in(self, source: Spec, *others: Spec) -> ops.Op:
         return self._vocabulary([])
 
     def _learn(self, result: pa.Array, source: Spec, column: str) -> dict[str, Any]:
         return {"labelsArray": result}
 
-    def _neutral(self) -> tuple[dict[str, Any], str]:
+    def _neutral(self, source: Spec) -> tuple[dict[str, Any], str]:
         return {"labelsArray": []}, "it gets no labels"
 
 

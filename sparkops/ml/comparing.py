@@ -50,7 +50,7 @@ def _bins(frame: DataFrame, saved: Plan, bound: Plan, columns: Sequence[Column])
 
 def with_baseline(frame: DataFrame, saved: Plan, bound: Plan) -> Plan:
     """`bound` is `saved` on the frame's columns. One scan finds the bins, and a second counts them."""
-    columns, slots = columns_of(saved), bound.slots_for(saved)
+    columns, slots = columns_of(saved, bound), bound.slots_for(saved)
     bins = _bins(frame, saved, bound, columns)
     rows, counts = count_bins(frame, bound, [Counter.of(*pair).at(slots) for pair in zip(columns, bins, strict=True)])
     result, described = copy.copy(saved), zip(columns, bins, counts, strict=True)
@@ -59,7 +59,7 @@ def with_baseline(frame: DataFrame, saved: Plan, bound: Plan) -> Plan:
 
 
 def compare(frame: DataFrame, saved: Plan, bound: Plan) -> Drift:
-    columns, slots = compared(saved), bound.slots_for(saved)
+    columns, slots = compared(saved, bound), bound.slots_for(saved)
     rows, counts = count_bins(frame, bound, [Counter.against(*pair).at(slots) for pair in columns])
     return Drift(saved, columns, counts, rows)
 

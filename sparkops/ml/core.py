@@ -11,7 +11,7 @@ from sparkops.ml.stage import Combining, EachColumn, PerColumn, RowWise, Stage, 
 from sparkops.ops import bucketize, cast
 from sparkops.ops.choose_maximum import CRITERIA
 from sparkops.ops.pad import ENDS
-from sparkops.plan.binding import Step
+from sparkops.plan.steps import Step
 
 
 def criteria_param() -> Param[str | None]:
@@ -170,6 +170,7 @@ class Stack(Combining):
 class Pad(EachColumn):
     """Cut or fill each array to one length. A null cell is all `value`.
 
+    Ids are filled with one that no real value has: a Vocabulary's 0, and otherwise a new one past the last.
     The length goes into the column's metadata, so that Assemble and `to_numpy` can rely on it.
 
     >>> df = spark.sql("select array(7, 8) as history")
@@ -179,12 +180,13 @@ class Pad(EachColumn):
 
     length: Param[int | None] = Param("the length of every result")
     getLength, setLength = accessors(length)
-    value: Param[float | str] = Param("what a short array is filled with", 0)
+    value: Param[float | str | None] = Param("what a short array is filled with; when unset, an unused id, or 0")
     getValue, setValue = accessors(value)
     padding: Param[str] = choice('where it is filled: "post" at the end, or "pre" at the start', ENDS, "post")
     getPadding, setPadding = accessors(padding)
     truncating: Param[str] = choice('where it is cut: "post" at the end, or "pre" at the start', ENDS, "post")
     getTruncating, setTruncating = accessors(truncating)
+    _old_defaults = ((2, "value", 0),)
 
     def _op(self) -> ops.Op:
         return ops.Pad(self._need("length"), self.getValue(), self.getPadding(), self.getTruncating())

@@ -19,13 +19,15 @@ from sparkops.ml.recorded import plan_to_export
 from sparkops.ml.reports import Summary, explanation, summarize
 from sparkops.ml.stage import HasEngine
 from sparkops.ops.errors import one_of, shown
-from sparkops.plan.binding import ENGINES, Plan
+from sparkops.plan.binding import Plan
 from sparkops.plan.model_file import check_destination, read_model, write_model
 from sparkops.plan.names import feature_names
 from sparkops.plan.schema import differ_only_in_case
+from sparkops.plan.steps import ENGINES
 
 
 def _bind(saved: Plan, dataset: DataFrame, engine: str = "auto") -> Plan:
+    dataframe.require_spark(dataset)
     steps = [replace(node.step, engine=engine) for node in saved.nodes]
     outputs = [step.output for step in steps]
     sensitive = tells_apart(dataset.sparkSession, [*dataset.columns, *outputs])

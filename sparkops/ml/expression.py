@@ -10,7 +10,7 @@ from sparkops.ops.errors import listing, shown
 from sparkops.ops.expression.parser import Parsed, parse
 from sparkops.ops.expression.times import checked_zone
 from sparkops.ops.expression.tree import ELEMENT
-from sparkops.plan.binding import Step
+from sparkops.plan.steps import Step
 
 
 def _parsed(text: object) -> Parsed:

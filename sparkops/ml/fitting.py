@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import pyarrow as pa
@@ -16,15 +17,14 @@ from sparkops.ml.stage import PerColumn, RowWise, Stage
 from sparkops.ops import Op
 from sparkops.ops.errors import ColumnError, subject
 from sparkops.ops.types import Spec
-from sparkops.plan.binding import Node, Plan, Step
+from sparkops.plan.binding import Plan
 from sparkops.plan.model_file import field_from_json, field_to_json
 from sparkops.plan.schema import Field
+from sparkops.plan.steps import SCRATCH, Node, Step
 
 
 class Fitted(PerColumn, RowWise, Model):
     """A model whose Params hold all that was learnt."""
-
-    _trained_on = tuple[Field, ...]()
 
     def _ops(self) -> Sequence[Op | Sequence[Op]]:
         raise NotImplementedError
@@ -47,9 +47,15 @@ class Fitting(PerColumn, Estimator[Any]):
 
     _model_class: ClassVar[type[Fitted]]
 
-    def _stand_in(self, source: Spec) -> Op | Sequence[Op]:
-        """An op with the fitted one's types, so that the whole plan is checked before any scan."""
+    def _stand_in(self, source: Spec, *others: Spec) -> Op | Sequence[Op]:
+        """An op with the fitted one's types, so that the whole plan is checked before any scan.
+
+        It gets the columns that the statistic does.
+        """
         raise NotImplementedError
+
+    def _check_columns(self, plan: Plan) -> None:
+        """Raise if it would learn something wrong from columns that are made as the plan makes them."""
 
     def _preparation(self) -> list[Step]:
         """Steps that make a scratch column for its statistics."""
@@ -71,7 +77,7 @@ class Fitting(PerColumn, Estimator[Any]):
         """This column's entry in each of the model's list Params. May raise `ColumnError`."""
         raise NotImplementedError
 
-    def _neutral(self) -> tuple[dict[str, Any], str]:
+    def _neutral(self, source: Spec) -> tuple[dict[str, Any], str]:
         """What `_learn` would give for a column with no values, and that in words."""
         raise NotImplementedError
 
@@ -88,7 +94,7 @@ class Fitting(PerColumn, Estimator[Any]):
         learnt = []
         for result, source, (column, _) in zip(results, sources, self._columns(), strict=True):
             if result is None and self._statistic(source):
-                entry, outcome = self._neutral()
+                entry, outcome = self._neutral(source)
                 warnings.warn(f"{subject(self._label, [column])} has no values to fit on, so {outcome}.", stacklevel=2)
                 learnt.append(entry)
                 continue
@@ -113,6 +119,8 @@ class _Ready(NamedTuple):
     estimator: Fitting
     slots: list[int]
     """Of its input columns."""
+    all_slots: set[int]
+    """With those of the other columns that it reads."""
     requests: list[Request | None]
 
 
@@ -121,7 +129,10 @@ def fit_together(frame: DataFrame, given: Sequence[RowWise | Fitting]) -> Fitted
     for stage in stages:
         stage._check()
     while True:
-        plan, ready = _draft(frame, stages)
+        try:
+            plan, ready = _draft(frame, stages)
+        except ValueError:  # A type may follow from how many ids a stage that is not fitted yet will give.
+            plan, ready = _draft(frame, stages, least_ids=3)
         if not ready:
             return FittedRun([stage for stage in stages if isinstance(stage, RowWise)], scans)
         requests = {(each.at, *request.slots): request for each in ready for request in each.requests if request}
@@ -131,8 +142,8 @@ def fit_together(frame: DataFrame, given: Sequence[RowWise | Fitting]) -> Fitted
             raise ValueError(f"{ready[0].estimator._label}: the DataFrame has no rows to fit on. Check its filters.")
         results = dict(zip(requests, collected.results, strict=False))
         scans += collected.scans
-        for at, estimator, slots, own in ready:
-            trained_on = plan.only_for(set(slots) & set(plan.inputs.values())).input_fields()
+        for at, estimator, slots, all_slots, own in ready:
+            trained_on = plan.only_for(all_slots & set(plan.inputs.values())).input_fields()
             sources = [plan.specs[slot] for slot in slots]
             found = [request and results[at, *request.slots] for request in own]
             stages[at] = estimator._model(found, sources, trained_on)
@@ -140,20 +151,23 @@ def fit_together(frame: DataFrame, given: Sequence[RowWise | Fitting]) -> Fitted
 
 def transform_training(stages: Sequence[RowWise], frame: DataFrame, only: Sequence[str] | None = None) -> DataFrame:
     """With `only`, it makes no other columns than those."""
-    plan = dataframe.bind(frame, [step for stage in stages for step in stage._training_steps()])
-    plan = plan if only is None else plan.only_outputs(plan.outputs_among(only), "transform")
-    scratch = [name for stage in stages if (name := stage._scratch_name()) in plan.outputs]
-    result = dataframe.transform(frame, plan)
-    return result.drop(*scratch) if scratch else result
+    plan = dataframe.bind(frame, [step for stage in stages for step in stage._training_steps()], needs_all=True)
+    return dataframe.transform(
+        frame, plan if only is None else plan.only_outputs(plan.outputs_among(only), "transform")
+    )
 
 
 def outputs_of(stages: Sequence[Stage]) -> list[str]:
     made = [name for stage in stages if not isinstance(stage, RowWise) for name in stage._output_names()]
-    return made + [step.output for stage in stages if isinstance(stage, RowWise) for step in stage._steps()]
+    steps = [step for stage in stages if isinstance(stage, RowWise) for step in stage._steps()]
+    return made + [step.output for step in steps if step.output != SCRATCH]
 
 
-def _draft(frame: DataFrame, stages: Sequence[RowWise | Fitting]) -> tuple[Plan, list[_Ready]]:
-    """The plan with stand-ins for what is not fitted, and the estimators that the next scan can fit."""
+def _draft(frame: DataFrame, stages: Sequence[RowWise | Fitting], least_ids: int = 1) -> tuple[Plan, list[_Ready]]:
+    """The plan with stand-ins for what is not fitted, and the estimators that the next scan can fit.
+
+    A stand-in is told that ids which are not fitted yet number at least `least_ids`.
+    """
     plan, ready, unknown = dataframe.bind(frame, later_outputs=outputs_of(stages)), [], set[int]()
     origins: dict[int, tuple[Fitting, int]] = {}
 
@@ -162,6 +176,10 @@ def _draft(frame: DataFrame, stages: Sequence[RowWise | Fitting]) -> tuple[Plan,
         if not (is_known and unknown.isdisjoint(plan.nodes[-1].args)):
             unknown.add(plan.nodes[-1].slot)
         return plan.nodes[-1]
+
+    def guessed(slot: int) -> Spec:
+        spec = plan.specs[slot]
+        return replace(spec, ids=max(spec.ids, least_ids)) if spec.ids and slot in unknown else spec
 
     def request(estimator: Fitting, slots: list[int]) -> Request | None:
         statistic = estimator._statistic(*(plan.specs[slot] for slot in slots))
@@ -175,17 +193,18 @@ def _draft(frame: DataFrame, stages: Sequence[RowWise | Fitting]) -> tuple[Plan,
             for step in stage._training_steps():
                 add(step)
             continue
-        for step in stage._preparation():
-            add(step)
-        columns = [column for column, _ in stage._columns()]
-        slots = [plan.slot_of(column, stage._label) for column in columns]
+        prepared = [slot for step in stage._preparation() for slot in add(step).args]
+        columns, stand_in = [column for column, _ in stage._columns()], stage._stand_in(Spec(pa.float64()))
+        slots = [plan.slot_of(c, stage._label, stand_in if isinstance(stand_in, Op) else stand_in[0]) for c in columns]
         read = [[plan.slot_of(name, stage._label) for name in stage._statistic_columns(each)] for each in columns]
+        stage._check_columns(plan)
         requests = [request(stage, own) for own in read]
         if is_ready := all(asked or unknown.isdisjoint(own) for own, asked in zip(read, requests, strict=True)):
-            ready.append(_Ready(at, stage, slots, requests))
-        for step in stage._steps_of([stage._stand_in(plan.specs[slot]) for slot in slots]):
+            ready.append(_Ready(at, stage, slots, set(prepared).union(*read), requests))
+        for step in stage._steps_of([stage._stand_in(*map(guessed, own)) for own in read]):
             node = add(step, is_known=False)
             if is_ready:
                 origins[node.slot] = stage, node.args[0]
+    plan.refuse_field_outputs()
     phases_of(plan, dataframe.backends_of(frame.sparkSession))  # Raises now for an engine that a step lacks.
     return plan, ready

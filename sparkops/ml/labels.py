@@ -100,7 +100,7 @@ class LabelEncode(_Encoding, Fitting):
     def _statistic(self, source: Spec, *others: Spec) -> Statistic[Any]:
         return MostFrequent(element(source.type), limits.VOCABULARY + 1)
 
-    def _stand_in(self, source: Spec) -> ops.Op:
+    def _stand_in(self, source: Spec, *others: Spec) -> ops.Op:
         return ops.LabelEncode([], self.getHandleInvalid())
 
     def _learn(self, result: pa.Array, source: Spec, column: str) -> dict[str, Any]:
@@ -109,5 +109,5 @@ class LabelEncode(_Encoding, Fitting):
         labels = result.sort() if pa.types.is_integer(result.type) else to_text(result.sort())
         return {"labelsArray": labels, "labelTypes": to_ddl(result.type)}
 
-    def _neutral(self) -> tuple[dict[str, Any], str]:
+    def _neutral(self, source: Spec) -> tuple[dict[str, Any], str]:
         return {"labelsArray": [], "labelTypes": "string"}, "it gets no labels"

@@ -22,14 +22,17 @@ from sparkops.ml.params import Param, accessors, choice
 from sparkops.ml.stage import Stage
 from sparkops.ops import limits
 from sparkops.ops.arrays.vectors import require_densifiable
-from sparkops.ops.errors import ColumnError, checked_bool, checked_int, one_of, shown, subject
+from sparkops.ops.errors import ColumnError, checked_bool, checked_int, listing, one_of, shown, subject
 from sparkops.ops.impute import checked_fill
-from sparkops.ops.types import Spec, element, is_number
+from sparkops.ops.types import Spec, element, is_number, is_vector
+from sparkops.plan.binding import Plan
+from sparkops.plan.names import known_names
 
 _SPACINGS = ("quantile", "uniform")
 _FILLINGS = ("mean", "median", "mode", "constant")
 _SCALINGS = ("standard", "minmax", "maxabs")
 _ROUNDING_ULPS = 8
+_UNEVEN = "holds cells of {} and of {} elements. Pad it first, or set perElement to false to pool them."
 
 
 def _without_rounding_noise(moments: Moments, source: Spec) -> Moments:
@@ -47,6 +50,17 @@ def _holds_integers(source: Spec) -> bool:
 def _require_finite(*learnt: float) -> None:
     if not all(map(math.isfinite, learnt)):
         raise ColumnError("holds an infinity, or values so large that fitting overflows. Replace or clip them first.")
+
+
+def _refuse_assembled(stage: Fitting, plan: Plan) -> None:
+    """One mean or one set of boundaries would mix an income with a count."""
+    for column, _ in stage._columns():
+        slot = plan.slot_of(column, stage._label)
+        if is_vector(plan.specs[slot].type) and len(names := known_names(plan, slot)) > 1:
+            raise ValueError(
+                f"{subject(stage._label, [column])} is a Vector of different features ({listing(names, 3)}), which "
+                "one fit would pool. Apply this stage to their columns, before they are assembled."
+            )
 
 
 class DiscretizeModel(Bucketing, Fitted):
@@ -99,8 +113,11 @@ class Discretize(Bucketing, Fitting):
             return MomentsOf()
         return Quantiles(_holds_integers(source), buckets, float(error))
 
-    def _stand_in(self, source: Spec) -> ops.Op:
+    def _stand_in(self, source: Spec, *others: Spec) -> ops.Op:
         return self._bucketize([0])
+
+    def _check_columns(self, plan: Plan) -> None:
+        _refuse_assembled(self, plan)
 
     def _learn(self, result: Moments | Boundaries, source: Spec, column: str) -> dict[str, Any]:
         asked = self._get("numBuckets")
@@ -119,7 +136,7 @@ class Discretize(Bucketing, Fitting):
         most = float(np.finfo(np.float32 if element(source.type) == pa.float32() else np.float64).max)
         return {"boundariesArray": sorted({max(-most, min(value, most)) for value in result.values})}
 
-    def _neutral(self) -> tuple[dict[str, Any], str]:
+    def _neutral(self, source: Spec) -> tuple[dict[str, Any], str]:
         return {"boundariesArray": []}, "it gets one bucket"
 
 
@@ -185,10 +202,14 @@ class Impute(_Imputing, Fitting):
             return MeanFilled(statistic, np.float32 if source.type == pa.float32() else np.float64)
         return None
 
-    def _stand_in(self, source: Spec) -> ops.Op:
+    def _stand_in(self, source: Spec, *others: Spec) -> ops.Op:
         if self._strategy() == "constant":
             return self._impute(self._need("fillValue"))
         return self._impute(None)
+
+    def _check_columns(self, plan: Plan) -> None:
+        if self._strategy() != "constant":
+            _refuse_assembled(self, plan)
 
     def _learn(self, result: Any, source: Spec, column: str) -> dict[str, Any]:
         if self._strategy() == "constant":
@@ -199,7 +220,7 @@ class Impute(_Imputing, Fitting):
         _require_finite(value)
         return {"fillValues": value}
 
-    def _neutral(self) -> tuple[dict[str, Any], str]:
+    def _neutral(self, source: Spec) -> tuple[dict[str, Any], str]:
         return {"fillValues": None}, "nothing is imputed"
 
 
@@ -221,10 +242,10 @@ class ScaleModel(Fitted):
 
 
 class Scale(Fitting):
-    """Fit one shift and one divisor for each column, over all its elements, or for each of its positions.
+    """Fit one shift and one divisor for each column, or for each of its positions.
 
-    The result is float64. A column with no spread is divided by 1. For what StandardScaler does to a Vector with
-    `withMean`, set `perElement`.
+    The result is float64. A column with no spread is divided by 1. A Vector is scaled by position, as StandardScaler
+    with `withMean` does, and the elements of arrays are pooled. `perElement` overrides either.
 
     >>> df = spark.range(3)
     >>> [row.z for row in Scale(inputCol="id", outputCol="z").fit(df).transform(df).collect()]
@@ -233,26 +254,31 @@ class Scale(Fitting):
 
     strategy: Param[str] = choice('"standard" (mean and sample deviation), "minmax" or "maxabs"', _SCALINGS, "standard")
     getStrategy, setStrategy = accessors(strategy)
-    perElement: Param[bool] = Param("whether each position of a Vector or of equally long arrays gets its own", False)
+    perElement: Param[bool | None] = Param("whether each position gets its own; when unset, only a Vector's do")
     getPerElement, setPerElement = accessors(perElement)
     _model_class = ScaleModel
+    _old_defaults = ((2, "perElement", False),)
 
     def _statistic(self, source: Spec, *others: Spec) -> Statistic[Any]:
         one_of("strategy", self._get("strategy"), _SCALINGS)
-        return ElementMoments() if checked_bool("perElement", self.getPerElement()) else MomentsOf()
+        return ElementMoments() if self._is_by_position(source) else MomentsOf()
+
+    def _is_by_position(self, source: Spec) -> bool:
+        asked = self.getPerElement()
+        return is_vector(source.type) if asked is None else checked_bool("perElement", asked)
 
     def _needs_numbers(self) -> bool:
         return True
 
-    def _stand_in(self, source: Spec) -> ops.Op:
-        return ops.ScaleElements([], []) if self.getPerElement() else ops.Scale(0, 1)
+    def _stand_in(self, source: Spec, *others: Spec) -> ops.Op:
+        return ops.ScaleElements([], []) if self._is_by_position(source) else ops.Scale(0, 1)
 
     def _learn(self, result: Moments | ByPosition, source: Spec, column: str) -> dict[str, Any]:
         if isinstance(result, Moments):
             center, spread = self._center_and_spread(result, source)
             return {"centers": center, "spreads": spread}
         if result.lengths[1:]:
-            raise ColumnError("holds cells of {} and of {} elements. Pad it first.".format(*result.lengths))
+            raise ColumnError(_UNEVEN.format(*result.lengths))
         require_densifiable(result.lengths[0])
         assert result.columns is not None
         moments = (Moments(int(count), *rest) for count, *rest in result.columns.T.tolist())
@@ -269,6 +295,6 @@ class Scale(Fitting):
         _require_finite(center, spread)
         return center, spread or 1.0
 
-    def _neutral(self) -> tuple[dict[str, Any], str]:
-        neutral: Any = ([], []) if self.getPerElement() else (0.0, 1.0)
+    def _neutral(self, source: Spec) -> tuple[dict[str, Any], str]:
+        neutral: Any = ([], []) if self._is_by_position(source) else (0.0, 1.0)
         return {"centers": neutral[0], "spreads": neutral[1]}, "it is neither shifted nor scaled"

@@ -4,13 +4,13 @@ import importlib
 import json
 import os
 import time
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import pyarrow as pa
 from pyspark.ml.util import MLReadable, MLReader, MLWritable, MLWriter
 from pyspark.sql import SparkSession
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def _to_json(value: Any) -> Any:
@@ -50,6 +50,8 @@ class Saved(MLReadable[Any], MLWritable):
     """Saves `_saved_params` and `_saved_state` as JSON, and `_saved_stages` in folders of their own."""
 
     uid: str
+    _old_defaults: ClassVar[tuple[tuple[int, str, Any], ...]] = ()
+    """For each Param whose default has changed: the last format version with the old one, its name, and that value."""
 
     def _saved_params(self) -> dict[str, Any]:
         return {}
@@ -100,12 +102,7 @@ class _Writer(MLWriter):
             "uid": stage.uid,
             "paramMap": stage._saved_params(),
             "defaultParamMap": {},
-            # The versions differ only in where stages lie, so the first release can still read a single one.
-            "sparkops": {
-                "version": FORMAT_VERSION if stages else 1,
-                "stages": len(stages),
-                "state": stage._saved_state(),
-            },
+            "sparkops": {"version": FORMAT_VERSION, "stages": len(stages), "state": stage._saved_state()},
         }
         text = json.dumps(metadata, default=_to_json)
         if self.shouldOverwrite:
@@ -131,6 +128,7 @@ class _Reader(MLReader[Any]):
                 "Upgrade sparkops."
             )
         stages = [load_any(self.sparkSession, folder) for folder in _stage_paths(path, metadata)]
-        stage: Any = self.kind._restore(metadata["paramMap"], own["state"], stages)
+        old = {name: value for last, name, value in self.kind._old_defaults if own["version"] <= last}
+        stage: Any = self.kind._restore(old | metadata["paramMap"], own["state"], stages)
         stage._resetUid(metadata["uid"])
         return stage

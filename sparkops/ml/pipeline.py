@@ -15,10 +15,11 @@ from sparkops.ml.persistence import Saved
 from sparkops.ml.recorded import plan_for_names
 from sparkops.ml.reports import Summary, explanation, summarize
 from sparkops.ml.stage import RowWise, Stage, overrides
-from sparkops.plan.binding import Plan, Step, not_written
+from sparkops.plan.binding import Plan, not_written
 from sparkops.plan.model_file import field_from_json, field_to_json
 from sparkops.plan.names import feature_names
 from sparkops.plan.schema import Field, Schema
+from sparkops.plan.steps import Step
 
 _MOST_NAMED_STAGES = 10
 
@@ -56,12 +57,13 @@ def _steps(run: Sequence[RowWise]) -> list[Step]:
     return [step for stage in run for step in stage._steps()]
 
 
-def _apply(run: Any, frame: DataFrame) -> DataFrame:
-    return (
-        dataframe.transform(frame, dataframe.bind(frame, _steps(run)))
-        if isinstance(run, list)
-        else run.transform(frame)
-    )
+def _bind(run: Any, frame: DataFrame, recorded: Sequence[Field]) -> Any:
+    """A plan, or the stage that is not ours."""
+    return dataframe.bind(frame, _steps(run), recorded=recorded) if isinstance(run, list) else run
+
+
+def _apply(part: Any, frame: DataFrame) -> DataFrame:
+    return dataframe.transform(frame, part) if isinstance(part, Plan) else part.transform(frame)
 
 
 class FeaturePipelineModel(Saved, PipelineModel):
@@ -85,12 +87,12 @@ class FeaturePipelineModel(Saved, PipelineModel):
         super().__init__(list(stages))
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        for run in _runs(self.stages):
-            dataset = _apply(run, dataset)
+        for run, recorded in self._recorded_runs():
+            dataset = _apply(_bind(run, dataset, recorded), dataset)
         return dataset
 
     def transformTraining(self, dataset: DataFrame) -> DataFrame:
-        """As `transform`, for the rows that it was fitted on: a TargetEncode gives its out-of-fold values."""
+        """As `transform`, but it refuses a frame that lacks the label of a TargetEncode."""
         for run in _runs(self.stages):
             dataset = _apply_to_training(run, dataset)
         return dataset
@@ -112,20 +114,23 @@ class FeaturePipelineModel(Saved, PipelineModel):
 
     def _bound(self, frame: DataFrame) -> list[tuple[Any, DataFrame]]:
         """A plan for each run, or the stage that is not ours, with the frame that it is given."""
-        bound, runs = [], _runs(self.stages)
-        for run in runs:
-            bound.append((dataframe.bind(frame, _steps(run)) if isinstance(run, list) else run, frame))
-            frame = frame if len(bound) == len(runs) else _apply(run, frame)
+        bound, runs = [], self._recorded_runs()
+        for run, recorded in runs:
+            bound.append((part := _bind(run, frame, recorded), frame))
+            frame = frame if len(bound) == len(runs) else _apply(part, frame)
         return bound
 
     def __repr__(self) -> str:
         return _described(self, self.stages)
 
+    def _recorded_runs(self) -> list[tuple[Any, Sequence[Field]]]:
+        """Each run, with the columns that it read in fitting."""
+        recorded = iter(self._trained_on)
+        return [(run, next(recorded, ()) if isinstance(run, list) else ()) for run in _runs(self.stages)]
+
     def _with_recorded_inputs(self) -> Iterator[tuple[Sequence[Field], Any]]:
         """Each stage, and for the first of a run, the columns that the run read in fitting."""
-        recorded = iter(self._trained_on)
-        for run in _runs(self.stages):
-            fields = next(recorded, ()) if isinstance(run, list) else ()
+        for run, fields in self._recorded_runs():
             for at, stage in enumerate(run if isinstance(run, list) else [run]):
                 yield () if at else fields, stage
 

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pyspark.errors import PySparkRuntimeError
@@ -10,10 +9,11 @@ from pyspark.ml import Estimator, PipelineModel
 from pyspark.sql import SparkSession
 
 from sparkops.engine.schemas import is_case_sensitive
-from sparkops.ml.fitting import Fitted
 from sparkops.ml.stage import RowWise, overrides
-from sparkops.plan.binding import Plan, Step, not_written
-from sparkops.plan.schema import Field, MissingColumn, Schema
+from sparkops.plan.absent import optional_columns
+from sparkops.plan.binding import Plan, not_written
+from sparkops.plan.schema import Field, MissingColumn, Schema, joined_fields
+from sparkops.plan.steps import SCRATCH, Step
 
 Key = Callable[[str], str]
 _OUTPUT_PARAMS = ("outputCol", "outputCols", "predictionCol", "rawPredictionCol", "probabilityCol", "leafCol")
@@ -31,7 +31,7 @@ def _parts(model: Any) -> Iterator[_Part]:
     if not isinstance(model, PipelineModel | RowWise) or overrides(model, "transform", "_transform"):
         yield _Part((), foreign=model)
     elif isinstance(model, RowWise):
-        yield _Part(model._trained_on if isinstance(model, Fitted) else (), model._steps())
+        yield _Part(model._trained_on, model._steps())
     else:
         with_inputs = getattr(model, "_with_recorded_inputs", None)
         for fields, stage in with_inputs() if with_inputs else (((), each) for each in model.stages):
@@ -58,12 +58,13 @@ def _columns_added(stage: Any) -> list[str]:
 
 
 def _needed_steps(parts: Sequence[_Part], outputs: Sequence[str], key: Key, *, is_strict: bool) -> list[Step]:
-    needed, steps = set(map(key, outputs)), []
+    needed, steps = set(map(key, outputs)), list[Step]()
     for part in reversed(parts):
         if part.foreign is not None and is_strict:
             added = set(map(key, _columns_added(part.foreign)))
-            if not added or added & needed:
+            if not added or added & needed - optional_columns(steps[::-1], key):
                 raise _refusal(part.foreign)
+            needed -= added  # A label that such a stage makes is an input of the export.
         for step in reversed(part.steps):
             if key(step.output) in needed:
                 needed = needed - {key(step.output)} | set(map(key, step.inputs))
@@ -71,22 +72,23 @@ def _needed_steps(parts: Sequence[_Part], outputs: Sequence[str], key: Key, *, i
     return steps[::-1]
 
 
+def _recorded_fields(parts: Sequence[_Part], key: Key) -> list[Field]:
+    """The columns that the stages read in fitting, and that none before them made."""
+    fields, written = list[Field](), set[str]()
+    for part in parts:
+        fields += (field for field in part.recorded if key(field.name) not in written)
+        written.update(key(step.output) for step in part.steps)
+    return joined_fields((), fields)
+
+
 def _recorded(
     parts: Sequence[_Part], steps: Sequence[Step], key: Key, caller: str, way_out: str, others: Sequence[Field] = ()
 ) -> Schema:
     """The types of what `steps` read, as the model was given it."""
-    fields: dict[str, Field] = {}
-    written: set[str] = set()
-    for part in parts:
-        for field in part.recorded:
-            if key(field.name) not in written:
-                earlier = fields.setdefault(field.name, field)
-                inside = {each.name: each for each in (*field.fields, *earlier.fields)}
-                fields[field.name] = replace(earlier, fields=list(inside.values()))
-        written.update(key(step.output) for step in part.steps)
-    first_writers = {key(step.output): step for step in reversed(steps)}
-    taken = {name for name, step in first_writers.items() if name not in map(key, step.inputs)} | set(map(key, fields))
-    schema, written = Schema([*fields.values(), *(each for each in others if key(each.name) not in taken)]), set()
+    fields, first_writers = _recorded_fields(parts, key), {key(step.output): step for step in reversed(steps)}
+    taken = {name for name, step in first_writers.items() if name not in map(key, step.inputs)}
+    taken |= {key(field.name) for field in fields}
+    schema, written = Schema([*fields, *(each for each in others if key(each.name) not in taken)]), set()
     for step in steps:
         for name in step.inputs:
             try:
@@ -106,7 +108,7 @@ def _is_case_sensitive() -> bool:
 
 
 def _check_written(parts: Sequence[_Part], outputs: Sequence[str], key: Key, caller: str) -> None:
-    written = [step.output for part in parts for step in part.steps]
+    written = [step.output for part in parts for step in part.steps if step.output != SCRATCH]
     for name in outputs:
         if key(name) not in map(key, written):
             raise not_written(name, written, caller)
@@ -125,8 +127,15 @@ def plan_to_export(
     else:
         steps = _needed_steps(parts, outputs, key, is_strict=True)
         _check_written(parts, outputs, key, "export")
-    known = schema or _recorded(parts, steps, key, "export", "Pass schema=df.schema.", rows.fields if rows else ())
-    plan = Plan(known, steps, case_sensitive=sensitive)
+    if schema is None:
+        schema = _recorded(parts, steps, key, "export", "Pass schema=df.schema.", rows.fields if rows else ())
+    else:  # It may be the schema of rows to score, which lack the optional columns.
+        lacking = [name for name in optional_columns(steps, key) if not schema.search(name)]
+        parents = {name for each in lacking for name in (each, each.partition(".")[0])}
+        recorded = (field for field in _recorded_fields(parts, key) if key(field.name) in parents)
+        schema = Schema(joined_fields(schema.fields, recorded))
+    plan = Plan(schema, steps, case_sensitive=sensitive, needs_all=True)
+    plan.refuse_field_outputs()
     return plan if outputs is None else plan.only_outputs(outputs, "export")
 
 

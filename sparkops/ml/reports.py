@@ -11,8 +11,9 @@ from sparkops.engine.backend import Backend
 from sparkops.engine.planner import phases_of
 from sparkops.fit.collector import Request, collect
 from sparkops.fit.occupancy import Occupancy, OccupancyOf
-from sparkops.plan.binding import Plan, Step
+from sparkops.plan.binding import Plan
 from sparkops.plan.describe import columns_of, text_table
+from sparkops.plan.steps import Step
 
 _MOST_LISTED_STEPS = 20
 

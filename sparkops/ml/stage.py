@@ -15,8 +15,9 @@ from sparkops.ml.params import Names, Param, accessors, choice, describe_accesso
 from sparkops.ml.persistence import Saved
 from sparkops.ops import Op
 from sparkops.ops.errors import listing, nearest, one_of, shown
-from sparkops.plan.binding import ENGINES, Step
 from sparkops.plan.describe import in_short
+from sparkops.plan.schema import Field
+from sparkops.plan.steps import ENGINES, Step
 
 
 def overrides(stage: object, *methods: str) -> bool:
@@ -141,10 +142,6 @@ class HasEngine(Stage):
     engine: Param[str] = choice(f"how it runs, which never changes the result: {listing(ENGINES)}", ENGINES, "auto")
     getEngine, setEngine = accessors(engine)
 
-    def _scratch_name(self) -> str:
-        """For a column that only the stage's own steps read."""
-        return f"__sparkops_{self.uid}"
-
     def _step(self, op: Op, inputs: Names, output: str) -> Step:
         return Step(
             op, inputs, output, self._label.removesuffix("Model"), one_of("engine", self._get("engine"), ENGINES)
@@ -203,6 +200,9 @@ def in_place_last(steps: list[Step]) -> list[Step]:
 class RowWise(HasEngine, Transformer):
     """A Transformer that is a list of steps."""
 
+    _trained_on = tuple[Field, ...]()
+    """The columns that it read in fitting, if it was fitted."""
+
     def _make_steps(self) -> list[Step]:
         raise NotImplementedError
 
@@ -218,7 +218,7 @@ class RowWise(HasEngine, Transformer):
         self._steps()
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        return dataframe.transform(dataset, dataframe.bind(dataset, self._steps()))
+        return dataframe.transform(dataset, dataframe.bind(dataset, self._steps(), recorded=self._trained_on))
 
 
 class EachColumn(PerColumn, RowWise):

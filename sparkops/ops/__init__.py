@@ -10,6 +10,7 @@ from sparkops.ops.choose_maximum import ChooseMaximum as ChooseMaximum
 from sparkops.ops.choose_maximum import Pick as Pick
 from sparkops.ops.cross import Cross as Cross
 from sparkops.ops.expression.op import Expression as Expression
+from sparkops.ops.fold import Fold as Fold
 from sparkops.ops.hash_bucket import HashBucket as HashBucket
 from sparkops.ops.impute import Impute as Impute
 from sparkops.ops.label_encode import LabelEncode as LabelEncode
@@ -20,4 +21,5 @@ from sparkops.ops.scale import Scale as Scale
 from sparkops.ops.scale_elements import ScaleElements as ScaleElements
 from sparkops.ops.split import Split as Split
 from sparkops.ops.stack import Stack as Stack
+from sparkops.ops.table_index import TableIndex as TableIndex
 from sparkops.ops.vocabulary import Vocabulary as Vocabulary

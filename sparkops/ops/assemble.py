@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from sparkops.ops import limits
+from sparkops.ops.arrays import allowance
 from sparkops.ops.arrays.buffers import Flat, doubles, nulls
 from sparkops.ops.arrays.cells import dense_vector, sparse_vector
 from sparkops.ops.arrays.nested import Axis, check_expansion, merged, unpack
@@ -41,7 +42,6 @@ class Assemble(Op):
     """Of each part that is a Vector of known size, to fill a null one."""
     categorical: bool = False
     """Whether ids are marked nominal."""
-    added_params = ("handle_null", "sizes", "categorical")
 
     def __post_init__(self) -> None:
         self._store(handle_null=one_of("handleNull", self.handle_null, FOR_NULL), sizes=tuple(self.sizes))
@@ -56,8 +56,9 @@ class Assemble(Op):
         sizes = [source.size if rank(source.type) else 1 for source in sources]
         known = sum(size or 0 for size in sizes)
         _check_size(known)
+        is_dense = not any(is_vector(source.type) for source in sources)
         if not self.categorical:
-            return Spec(VECTOR, size=None if None in sizes else known)
+            return Spec(VECTOR, size=None if None in sizes else known, is_dense=is_dense)
         nominal, start = list[tuple[int, int]](), 0
         for source, size in zip(sources, sizes, strict=True):
             if size is None:
@@ -67,7 +68,7 @@ class Assemble(Op):
             own = [(at, source.ids) for at in range(size)] if source.ids else source.nominal
             nominal += [(start + at, ids) for at, ids in own]
             start += size
-        return Spec(VECTOR, known, nominal=tuple(nominal))
+        return Spec(VECTOR, known, nominal=tuple(nominal), is_dense=is_dense)
 
     def position_names(self, *parts: Part) -> list[str]:
         return [name for part in parts for name in part.positions()]
@@ -124,6 +125,7 @@ class Assemble(Op):
 
         def null_vector(at: int) -> dict[str, Any]:
             size, fill = self.null_vector_size(at), self.fill(at)
+            allowance.spend(size if fill else 0)
             return dense_vector([fill] * size) if fill else sparse_vector(size, [], [])
 
         def as_vector(cell: Any, at: int) -> dict[str, Any]:

@@ -36,8 +36,8 @@ class Op(ABC):
     """Whether a number is only a name to it."""
     keeps_ids: ClassVar[bool] = False
     """Whether the ids of its input mean the same in its output."""
-    added_params: ClassVar[tuple[str, ...]] = ()
-    """Those that the first release lacks. A model file leaves them out at their defaults, so that it can read that."""
+    inputs_are_optional: ClassVar[bool] = False
+    """Whether its columns may be absent. It then gives null for a row that has no label: see `without`."""
 
     def __init_subclass__(cls, *, abstract: bool = False) -> None:
         if not abstract:
@@ -46,8 +46,7 @@ class Op(ABC):
 
     @property
     def params(self) -> dict[str, Any]:
-        fields = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))  # type: ignore[arg-type]
-        return {f.name: value for f, value in fields if f.name not in self.added_params or value != f.default}
+        return {f.name: getattr(self, f.name) for f in dataclasses.fields(self)}  # type: ignore[arg-type]
 
     def _store(self, **checked: Any) -> None:
         """Store parameters in their checked form, from `__post_init__`."""
@@ -68,6 +67,11 @@ class Op(ABC):
         """For an op that gives ids to known labels: the first of those. Lower ids are for null and unseen values."""
         return None
 
+    @property
+    def leaks_labels(self) -> bool:
+        """Whether a row that it was fitted on would see its own label in the result."""
+        return False
+
     def labels_as(self, source: pa.DataType) -> pa.Array:
         """For such an op: its labels in order, for a column of type `source`."""
         raise NotImplementedError
@@ -79,6 +83,10 @@ class Op(ABC):
     def about_input(self, position: int) -> str:
         """A sentence to add when that input cannot be found or read."""
         return ""
+
+    def without(self, position: int, column: str) -> "Op":
+        """For optional inputs: an op of the first alone, for when the one at `position` needs an absent `column`."""
+        raise NotImplementedError
 
     def resolve(self, *sources: Spec) -> "Op":
         """The op with any parameter that it takes from its columns filled in."""
@@ -130,7 +138,9 @@ class ElementWise(Op, abstract=True):
         (source,) = sources
         require_densifiable(source.size)
         result = nest(self.element_type(source.type), rank(source.type))
-        return Spec(result, kept_length(source) if rank(result) == 1 else None, self.ids)
+        return Spec(
+            result, kept_length(source) if rank(result) == 1 else None, self.ids, has_null_id=bool(self.first_label_id)
+        )
 
     def apply(self, *columns: pa.Array) -> pa.Array:
         axes, values = unpack(dense(*columns))

@@ -11,10 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparkops.ops import limits
-from sparkops.ops.arrays.buffers import nulls, raw, wrap
+from sparkops.ops.arrays import allowance
+from sparkops.ops.arrays.buffers import Flat, nulls, raw, wrap
 from sparkops.ops.arrays.cells import elements
 from sparkops.ops.arrays.hashing import hash_bucket, hash_buckets
-from sparkops.ops.arrays.nested import Axis, check_expansion, merged, unpack
+from sparkops.ops.arrays.nested import Axis, check_expansion, check_text_expansion, merged, require_short_text, unpack
 from sparkops.ops.arrays.text import joined, text_function, to_text
 from sparkops.ops.arrays.vectors import dense, require_densifiable
 from sparkops.ops.base import Op, RowFunction
@@ -50,6 +51,9 @@ class Cross(Op):
         null = np.any([nulls(column) for column in columns], axis=0)
         sizes = np.prod([part.lengths for part in parts], axis=0, dtype=np.float64) * ~null
         _check_combinations(sizes.max(initial=0))
+        copies = [sizes // np.maximum(part.lengths, 1) for part in parts]
+        text_bytes = map(_bytes_by_row, parts, (labels for _, labels in unpacked))
+        check_text_expansion(np.sum(list(map(np.multiply, copies, text_bytes)), axis=0))
         check_expansion(sizes * len(columns))
         product = Axis.of_lengths(sizes.astype(np.int64), null)
         remaining, chosen = product.positions(), []
@@ -97,10 +101,24 @@ class Cross(Op):
             parts = list(map(elements, cells, depths))
             if None in cells:
                 return None
-            _check_combinations(math.prod(map(len, parts)))
+            _check_combinations(count := math.prod(map(len, parts)))
+            if count:
+                require_short_text(sum(count // len(part) * _bytes_of(part) for part in parts))
+            allowance.spend(count * len(parts))
             return list(itertools.starmap(of_labels, itertools.product(*parts)))
 
         return of_cells if any(depths) else of_labels
+
+
+def _bytes_by_row(rows: Axis, labels: pa.Array) -> Flat:
+    """Only text counts, since a label of any other type is short."""
+    if labels.type != pa.string():
+        return np.zeros(len(rows.null))
+    return np.bincount(rows.owners(), raw(pc.binary_length(labels).fill_null(0)), len(rows.null))
+
+
+def _bytes_of(labels: list[Any]) -> int:
+    return sum(len(label.encode()) for label in labels if type(label) is str)
 
 
 def _check_combinations(count: float) -> None:

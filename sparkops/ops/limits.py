@@ -7,6 +7,12 @@ CROSS = 100_000
 DENSE_VECTOR = 2**22
 TEXT_BYTES = 2**26
 """Of all the text that one step builds for one row."""
+FOLDS = 20
+CLASSES = 100
+LOOKUP = 2**27
+"""The entries of an encoder's table."""
+FREE_ELEMENTS, TABLE_GROWTH, ROW_GROWTH = 4096, 2**25, 2**23
+"""For one call to a served model: see `arrays/allowance.py`."""
 NAMES = 10_000_000
 ARRAY_ZEROS = 2**29
 IDS = 2**31 - 1

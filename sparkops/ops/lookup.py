@@ -22,6 +22,8 @@ class Lookup(ElementWise):
     """Integers, doubles, or the text of any other type. An entry may be null."""
     type: str
     """Of the result's elements, in Spark SQL."""
+    lacks_folds: bool = False
+    """Whether the entries are means of a label that should have come by fold."""
 
     def __post_init__(self) -> None:
         given = self.values
@@ -32,6 +34,10 @@ class Lookup(ElementWise):
     @cached_property
     def table(self) -> pa.Array:
         return self.values.cast(from_ddl(self.type))
+
+    @property
+    def leaks_labels(self) -> bool:
+        return self.lacks_folds
 
     @property
     def complaint(self) -> str:

@@ -1,6 +1,6 @@
 """Pad."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparkops.ops import limits
+from sparkops.ops.arrays import allowance
 from sparkops.ops.arrays.buffers import wrap
 from sparkops.ops.arrays.cells import as_list
 from sparkops.ops.arrays.nested import Axis, check_expansion, open_axis
@@ -25,15 +26,21 @@ class Pad(Op):
     """Cut or fill an array to `length`, at its end or at its start. A null cell is all `value`."""
 
     length: int
-    value: bool | int | float | str = 0
+    value: bool | int | float | str | None = None
+    """None is an id that no real value has, for a column of ids, and otherwise 0."""
     padding: str = "post"
     truncating: str = "post"
     keeps_ids = True
 
     def __post_init__(self) -> None:
         self._store(length=checked_int("length", self.length, 1, limits.DENSE_VECTOR))
-        self._store(value=checked_fill(self.value, "value"), padding=one_of("padding", self.padding, ENDS))
+        self._store(value=None if self.value is None else checked_fill(self.value, "value"))
+        self._store(padding=one_of("padding", self.padding, ENDS))
         self._store(truncating=one_of("truncating", self.truncating, ENDS))
+
+    def resolve(self, *sources: Spec) -> Op:
+        unused = 0 if sources[0].has_null_id else sources[0].ids or 0
+        return replace(self, value=unused) if self.value is None else self
 
     def fill(self, source: pa.DataType) -> pa.Scalar:
         return as_scalar(self.value, element(source), "value")
@@ -64,6 +71,7 @@ class Pad(Op):
 
         def pad(cell: Any) -> list[Any]:
             kept = (as_list(cell) if type(cell) is dict else cell or [])[part]
+            allowance.spend(length)
             filling = [fill] * (length - len(kept))
             return filling + kept if self.padding == "pre" else kept + filling
 

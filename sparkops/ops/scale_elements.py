@@ -50,7 +50,10 @@ class ScaleElements(Op):
         require_densifiable(source.size)
         if self.spreads and source.size not in (None, len(self.spreads)):
             raise ColumnError(self.other_length.format(source.size))
-        return Spec(VECTOR if is_vector(source.type) else pa.list_(pa.float64()), len(self.spreads) or source.size)
+        size = len(self.spreads) or source.size
+        if not is_vector(source.type):
+            return Spec(pa.list_(pa.float64()), size)
+        return Spec(VECTOR, size, is_dense=source.is_dense or any(self.centers))
 
     def _scaled(self, values: Flat, places: Flat, lengths: Flat) -> Flat:
         if not self.spreads:

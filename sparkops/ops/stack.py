@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from sparkops.ops import limits
 from sparkops.ops.arrays.buffers import wrap
 from sparkops.ops.arrays.cells import as_list
 from sparkops.ops.arrays.nested import Axis
 from sparkops.ops.arrays.vectors import dense, require_densifiable
 from sparkops.ops.base import Op, RowFunction
 from sparkops.ops.errors import ColumnError
-from sparkops.ops.types import Spec, as_array, rank, to_ddl
+from sparkops.ops.types import Spec, as_array, to_ddl
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,6 @@ class Stack(Op):
                 raise ColumnError(
                     f"is {to_ddl(source.type)}, while the first is {to_ddl(first)}. Cast them to one type."
                 )
-        if rank(first) >= limits.NESTING:
-            raise ColumnError(f"would be nested past the limit of {limits.NESTING}. Flatten it first.")
         return Spec(pa.list_(as_array(first)))
 
     def apply(self, *columns: pa.Array) -> pa.Array:

@@ -32,7 +32,7 @@ SCALARS = {
 INSTANT, LOCAL_TIME = pa.timestamp("us", "UTC"), pa.timestamp("us")
 TIMESTAMPS = {"timestamp": INSTANT, "timestamp_ntz": LOCAL_TIME}
 """Only for ops that say that they take them."""
-_NAMES = {dtype: name for name, dtype in (SCALARS | TIMESTAMPS).items()}
+_NAMES = {dtype: name for name, dtype in (SCALARS | TIMESTAMPS).items()} | {pa.null(): "void"}
 SUPPORTED = "numbers, booleans, strings, dates, arrays of them and Vectors"
 # By how a type's name begins: an expression that brings a column `x` of it nearer to what ops take.
 _CONVERSIONS = {
@@ -44,7 +44,6 @@ _CONVERSIONS = {
     "geo": "F.st_asbinary(x)",
     "map<": "F.map_values(x)",
     "a?struct": 'x.getField("NAME")',
-    "void": 'x.cast("double")',
     "vector|pyspark.mllib.linalg.vector": "pyspark.ml.functions.vector_to_array(x)",
     r"\w+\.": "F.unwrap_udt(x)",
 }
@@ -66,6 +65,10 @@ class Spec:
     """For each position of a Vector that trees should split as categories: the position, and its number of ids."""
     names: tuple[str, ...] = ()
     """Of the positions of a Vector that came with names. `plan/names.py` finds those of the others."""
+    has_null_id: bool = False
+    """For a column of ids, whether 0 stands for null and so for no real value."""
+    is_dense: bool = False
+    """Whether every one of its Vectors is known to be dense."""
 
 
 def is_vector(dtype: pa.DataType) -> bool:
@@ -129,6 +132,8 @@ def from_ddl(ddl: str, *, timestamps: bool = False) -> pa.DataType:
         name = "string" if re.fullmatch(r"(string|(var)?char\(\d+\))(collate\w+)?", name) else name
         if (name := _SYNONYMS.get(name, name)) in SCALARS:
             return nest(SCALARS[name], depth)
+        if name == "void":  # A plan gives such a column the type that its reader needs.
+            return nest(pa.null(), depth)
         if timestamps and name in TIMESTAMPS:
             return nest(TIMESTAMPS[name], depth)
     raise ColumnError(f"is {ddl[:200]}, but sparkops takes {SUPPORTED}. {_how_to_convert(name, depth)}")

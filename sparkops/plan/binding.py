@@ -1,83 +1,76 @@
 """Binding steps to the columns of a table: every name and type is checked here, before any row is read."""
 
 import copy
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
 
 import pyarrow as pa
 
-from sparkops.ops import Cast, Op
+from sparkops.ops import Op, limits
 from sparkops.ops.errors import ColumnError, listing, nearest, subject
-from sparkops.ops.fixed_width import FixedWidth
 from sparkops.ops.types import Spec, element, from_ddl, is_plain_label, is_vector, mistyped, rank, to_ddl
+from sparkops.plan.absent import as_numbers, is_untyped, optional_columns, typed_for
 from sparkops.plan.baseline import Baseline
-from sparkops.plan.schema import Field, MissingColumn, Path, Schema
-
-ENGINES = ("auto", "jvm", "native", "arrow", "pandas")
-
-
-@dataclass(frozen=True)
-class Step:
-    """An op with its column names."""
-
-    op: Op
-    inputs: Sequence[str]
-    output: str
-    stage: str
-    """The name that the user knows it by, for messages."""
-    engine: str = "auto"
-
-    @property
-    def subject(self) -> str:
-        return subject(self.stage, self.inputs)
-
-
-@dataclass(frozen=True)
-class Node:
-    """A step that reads and writes slots. Unlike a name, a slot is never reused."""
-
-    step: Step
-    args: tuple[int, ...]
-    slot: int
+from sparkops.plan.conversions import conversion
+from sparkops.plan.schema import Field, MissingColumn, Path, Schema, fields_of
+from sparkops.plan.steps import SCRATCH, Node, Step
 
 
 class Plan:
     def __init__(
         self,
         schema: Schema,
-        steps: Iterable[Step] = (),
+        steps: Sequence[Step] = (),
         trained_on: Schema | None = None,
         *,
         case_sensitive: bool = False,
         wanted: Sequence[str] | None = None,
+        recorded: Schema | None = None,
+        needs_all: bool = False,
     ) -> None:
-        """Columns are read as the types in `trained_on`, and only the `wanted` are outputs, where those are given."""
+        """Columns are read as the types in `trained_on`, and only the `wanted` are outputs, where those are given.
+
+        `recorded` gives types only to columns that hold no values. With `needs_all`, no column is optional.
+        """
         self.wanted = wanted
         self.baseline: Baseline | None = None
         self.schema = schema
         self.case_sensitive = case_sensitive
-        self._trained_on = trained_on
+        self._trained_on, self._recorded = trained_on, trained_on or recorded or Schema(())
+        self._optional = set() if needs_all else optional_columns(steps, self.key)
         self._converted: dict[Path, int] = {}
         self._once_text: set[int] = set()
         """Inputs that were text in training, and now have a type whose text may be spelt otherwise."""
         self.specs: list[Spec] = []
         """By slot."""
         self.inputs: dict[Path, int] = {}
+        self.absent: dict[str, int] = {}
+        """The optional columns that the table lacks. Their slots hold null."""
+        self.lacking: dict[int, str] = {}
+        """For each of those slots, and each that is made from one, the absent column."""
         self.nodes: list[Node] = []
         self._written: dict[str, Node] = {}
         for step in steps:
             self.add(step)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A scikit-learn model from before format version 4 holds a pickled plan, which has no optional columns."""
+        vars(self).update({"absent": {}, "lacking": {}} | state)
+
     @property
     def outputs(self) -> dict[str, int]:
         nodes = self._written.values() if self.wanted is None else (self.written(name, "Model") for name in self.wanted)
-        return {node.step.output: node.slot for node in nodes}
+        return {node.step.output: node.slot for node in nodes if node.step.output != SCRATCH}
 
     def written(self, name: str, caller: str) -> Node:
         """The last step that writes the column."""
         if node := self._written.get(self.key(name)):
             return node
-        raise not_written(name, [node.step.output for node in self._written.values()], caller)
+        raise not_written(name, self._written_names(), caller)
+
+    def _written_names(self) -> list[str]:
+        return [node.step.output for node in self._written.values() if node.step.output != SCRATCH]
 
     def outputs_among(self, names: Iterable[str]) -> list[str]:
         keys = set(map(self.key, names))
@@ -110,63 +103,61 @@ class Plan:
     def sources(self, node: Node) -> list[Spec]:
         return [self.specs[slot] for slot in node.args]
 
-    def slot_of(self, name: str, stage: str, *, timestamps: bool = False) -> int:
-        """The slot that holds the column after the steps so far."""
-        slot = self._slot_of(name, stage)
-        if not timestamps and pa.types.is_timestamp(element(self.specs[slot].type)):
-            try:
-                from_ddl(to_ddl(self.specs[slot].type))
-            except ColumnError as error:
-                raise error.about(stage, [name]) from None
+    def slot_of(self, name: str, stage: str, reader: Op | None = None) -> int:
+        """The slot that holds the column after the steps so far. One of only nulls gets a type that suits `reader`."""
+        slot = self._slot_of(name, stage, timestamps=False)
+        if is_untyped(spec := self.specs[slot]):
+            self.specs[slot] = typed_for(reader, [spec])[0] if reader else as_numbers(spec)
         return slot
 
-    def _slot_of(self, name: str, stage: str) -> int:
+    def _slot_of(self, name: str, stage: str, *, timestamps: bool) -> int:
         try:
-            if node := self._written.get(self.key(self._spelt(name))):
-                return node.slot
-            try:
-                path, field = self.schema.find(name)
-            except MissingColumn:  # Again, for a message that knows the columns made so far.
-                made = [Field(n.step.output) for n in self._written.values() if n.step.output not in self.schema]
-                path, field = Schema([*self.schema.fields, *made]).find(name)
-            if path not in self.inputs:
-                self.inputs[path] = self._new_slot(field.read_as(timestamps=True))
-                if self._trained_on:
-                    self._convert(path, name, stage, self._trained_on.find(name)[1].read_as(timestamps=True))
+            node = self._written.get(self.key(self._spelt(name)))
+            slot = node.slot if node else self._input_slot(name, stage)
+            if not timestamps and pa.types.is_timestamp(element(self.specs[slot].type)):
+                from_ddl(to_ddl(self.specs[slot].type))  # It raises, with the way out.
         except ColumnError as error:
             raise error.about(stage, [name]) from None
+        return slot
+
+    def _input_slot(self, name: str, stage: str) -> int:
+        if self.key(name) in self._optional and not self.schema.search(name):
+            if self.key(name) not in self.absent:
+                self.absent[self.key(name)] = slot = self._new_slot(self._as_recorded(name, Spec(pa.null())))
+                self.lacking[slot] = name
+            return self.absent[self.key(name)]
+        try:
+            path, field = self.schema.find(name)
+        except MissingColumn:  # Again, for a message that knows the columns made so far.
+            made = [Field(name) for name in self._written_names() if name not in self.schema]
+            path, field = Schema([*self.schema.fields, *made]).find(name)
+        if path not in self.inputs:
+            self.inputs[path] = self._new_slot(self._as_recorded(name, field.read_as(timestamps=True)))
+            if self._trained_on:
+                self._convert(path, name, stage, self._trained_on.find(name)[1].read_as(timestamps=True))
         return self._converted.get(path, self.inputs[path])
+
+    def _as_recorded(self, name: str, spec: Spec) -> Spec:
+        if is_untyped(spec) and (found := self._recorded.search(name)):
+            recorded = found[1].read_as(timestamps=True)
+            return recorded if rank(spec.type) <= rank(recorded.type) - is_vector(recorded.type) else spec
+        return spec
 
     def _convert(self, path: Path, name: str, stage: str, trained: Spec) -> None:
         slot = self.inputs[path]
-        have, wanted = self.specs[slot].type, trained.type
-        if have == wanted:
-            if trained.width and trained.width != self.specs[slot].width:
-                self._add_conversion(path, FixedWidth(trained.width), name, stage, trained)
-            self.specs[slot] = replace(trained, size=self.specs[slot].size or trained.size)
-            return
-        if (
-            pa.types.is_timestamp(element(have))
-            and pa.types.is_timestamp(element(wanted))
-            and rank(have) == rank(wanted)
-        ):
-            return  # An op reads one with no zone in its own.
-        if element(wanted) == pa.string():  # Ops that take text judge other types for themselves.
-            if not is_plain_label(element(have)):
-                self._once_text.add(slot)
-            return
-        from_whole = pa.types.is_integer(element(have)) or element(have) == pa.string()
-        exact = pa.types.is_floating(element(wanted)) or (from_whole and pa.types.is_integer(element(wanted)))
-        if not exact or rank(have) != rank(wanted) or is_vector(wanted):
-            raise mistyped(f"is {to_ddl(have)}", wanted)
-        self._add_conversion(path, Cast(to_ddl(element(wanted))), name, stage, trained)
-
-    def _add_conversion(self, path: Path, op: Op, name: str, stage: str, trained: Spec) -> None:
-        self._converted[path] = self._new_slot(trained)
-        self.nodes.append(Node(Step(op, [name], name, stage), (self.inputs[path],), self._converted[path]))
+        given = self.specs[slot]
+        if op := conversion(given, trained):
+            self._converted[path] = self._new_slot(trained)
+            self.nodes.append(Node(Step(op, [name], name, stage), (slot,), self._converted[path]))
+        if given.type == trained.type:
+            self.specs[slot] = replace(trained, size=given.size or trained.size)
+        elif not op and not is_plain_label(element(given.type)):
+            self._once_text.add(slot)
 
     def check_output(self, output: str, inputs: Sequence[str], stage: str) -> None:
-        is_hidden = self.wanted is not None and self.key(output) not in map(self.key, self.wanted)
+        is_hidden = output == SCRATCH or (
+            self.wanted is not None and self.key(output) not in map(self.key, self.wanted)
+        )
         if (
             not is_hidden
             and self._exists(output)
@@ -176,25 +167,50 @@ class Plan:
                 f"{subject(stage, [output])} already exists. Choose another output name, or drop it first."
             )
 
+    def refuse_field_outputs(self) -> None:
+        """Such an output would stand beside the struct with a dot in its name, and leave the field as it was."""
+        for node in self.nodes:
+            name = node.step.output
+            if "." in name and name not in self.schema and self.schema.search(name):
+                raise ValueError(
+                    f"{subject(node.step.stage, [name])} is a struct's field, and a stage writes only whole columns. "
+                    f'Choose another output name, such as "{name.replace(".", "_")}".'
+                )
+
     def add(self, step: Step) -> None:
-        args = tuple(self._input_of(step, position) for position in range(len(step.inputs)))
+        is_optional, args = step.op.inputs_are_optional, list[int]()
+        for position in range(len(step.inputs)):
+            args.append(self._input_of(step, position))
+            if is_optional and args[-1] in self.lacking:
+                step = replace(step, op=step.op.without(position, self.lacking[args[-1]]), inputs=step.inputs[:1])
+                del args[1:]
+                break
         self.check_output(step.output, step.inputs, step.stage)
+        node = self._bound(step, args)
+        self.nodes.append(node)
+        self._written[self.key(step.output)] = node
+        if not is_optional and (lacked := [self.lacking[slot] for slot in args if slot in self.lacking]):
+            self.lacking[node.slot] = lacked[0]
+
+    def _bound(self, step: Step, args: Sequence[int]) -> Node:
         sources = [self.specs[slot] for slot in args]
+        if any(map(is_untyped, sources)):
+            sources = typed_for(step.op, sources)
         for name, slot, source in zip(step.inputs, args, sources, strict=True):
+            self.specs[slot] = source
             if slot in self._once_text and not step.op.converts:
                 raise mistyped(f"is {to_ddl(source.type)}", pa.string()).about(step.stage, [name])
         op = step.op.resolve(*sources)
         try:
-            spec = op.output(*sources)
+            if rank((spec := op.output(*sources)).type) > limits.NESTING:
+                raise ColumnError(f"would be nested past the limit of {limits.NESTING}. Flatten it first.")
         except ColumnError as error:
             raise error.about(step.stage, _culprits(op, step.inputs, sources)) from None
-        node = Node(replace(step, op=op), args, self._new_slot(spec))
-        self.nodes.append(node)
-        self._written[self.key(step.output)] = node
+        return Node(replace(step, op=op), tuple(args), self._new_slot(spec))
 
     def _input_of(self, step: Step, position: int) -> int:
         try:
-            return self.slot_of(step.inputs[position], step.stage, timestamps=step.op.takes_timestamps)
+            return self._slot_of(step.inputs[position], step.stage, timestamps=step.op.takes_timestamps)
         except ValueError as error:
             raise ValueError(f"{error}{step.op.about_input(position)}") from None
 
@@ -218,7 +234,7 @@ class Plan:
         """For each slot of the plan whose steps this one binds again, the one that holds the same."""
         conversions = set(self._converted.values())
         pairs = zip(saved.nodes, (node for node in self.nodes if node.slot not in conversions), strict=True)
-        return {old: new for a, b in pairs for old, new in zip((a.slot, *a.args), (b.slot, *b.args), strict=True)}
+        return {old: new for a, b in pairs for old, new in zip((a.slot, *a.args), (b.slot, *b.args), strict=False)}
 
     def only_for(self, slots: Iterable[int]) -> "Plan":
         """The plan without what these slots do not need."""
@@ -229,6 +245,7 @@ class Plan:
         pruned = copy.copy(self)
         pruned.nodes = [node for node in self.nodes if node.slot in needed]
         pruned.inputs = {path: slot for path, slot in self.inputs.items() if slot in needed}
+        pruned.absent = {name: slot for name, slot in self.absent.items() if slot in needed}
         pruned.schema = Schema(pruned.input_fields())
         return pruned
 
@@ -240,9 +257,18 @@ class Plan:
         pruned._written = {self.key(node.step.output): node for node in pruned.nodes}
         return pruned
 
-    def input_fields(self) -> list[Field]:
+    def input_fields(self, but: Collection[Path] = ()) -> list[Field]:
         """The part of the schema that the plan reads."""
-        return _fields_of([(path, self.specs[slot]) for path, slot in self.inputs.items()])
+        return fields_of([(path, self.specs[slot]) for path, slot in self.inputs.items() if path not in but])
+
+    def optional_inputs(self) -> list[Path]:
+        keys = optional_columns([node.step for node in self.nodes], self.key)
+        return [path for path in self.inputs if self.key(".".join(path)) in keys]
+
+    def without(self, absent: Collection[Path]) -> "Plan":
+        """The plan for a table that lacks these optional inputs."""
+        schema, steps = Schema(self.input_fields(absent)), [node.step for node in self.nodes]
+        return Plan(schema, steps, self.schema, case_sensitive=self.case_sensitive, wanted=self.wanted)
 
 
 def not_written(name: str, written: Sequence[str], caller: str) -> ValueError:
@@ -262,15 +288,3 @@ def _culprits(op: Op, names: Sequence[str], sources: Sequence[Spec]) -> Sequence
         except ValueError:  # The op takes a fixed number of columns.
             return names
     return names[-1:]
-
-
-def _fields_of(columns: list[tuple[Path, Spec]]) -> list[Field]:
-    fields = [
-        Field(path[0], to_ddl(spec.type), spec.size, spec.ids, width=spec.width, names=spec.names)
-        for path, spec in columns
-        if len(path) == 1
-    ]
-    for parent in dict.fromkeys(path[0] for path, _ in columns if len(path) > 1):
-        inside = [(path[1:], spec) for path, spec in columns if path[0] == parent]
-        fields.append(Field(parent, "struct", fields=_fields_of(inside)))
-    return fields

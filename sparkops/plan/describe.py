@@ -7,7 +7,8 @@ from typing import Any
 import pyarrow as pa
 
 from sparkops.ops.types import Spec, to_ddl
-from sparkops.plan.binding import Plan, Step
+from sparkops.plan.binding import Plan
+from sparkops.plan.steps import Step
 
 
 def text_table(rows: Sequence[Sequence[Any]], indent: str = "  ") -> str:

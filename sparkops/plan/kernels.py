@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from sparkops.ops.arrays import allowance
 from sparkops.ops.errors import BatchTooLarge, ColumnError
-from sparkops.plan.binding import Node
+from sparkops.plan.steps import Node
 
 Columns = list[pa.Array]
 
@@ -32,12 +33,13 @@ class Kernels:
             yield from self._run(columns)
 
     def _run(self, columns: Columns) -> Iterator[Columns]:
-        values = dict(zip(self.given, columns, strict=True))
+        values, allowed = dict(zip(self.given, columns, strict=True)), allowance.left.get()
         try:
             for node in self.nodes:
                 values[node.slot] = apply_node(node, [values[slot] for slot in node.args])
         except BatchTooLarge:
             values.clear()
+            allowance.left.set(allowed)
         else:
             yield [values[slot] for slot in self.wanted]
             return

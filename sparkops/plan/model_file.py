@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -12,12 +13,13 @@ import pyarrow.parquet as pq
 
 from sparkops.ops import Op, limits
 from sparkops.plan.baseline import Baseline
-from sparkops.plan.binding import Plan, Step
+from sparkops.plan.binding import Plan
 from sparkops.plan.schema import Field, Schema
+from sparkops.plan.steps import Step
 from sparkops.plan.storage import Folder
 
 FORMAT = "sparkops.model"
-VERSION = 3
+VERSION = 4
 _MANIFEST = "model.json"
 _LABEL_FILE = re.compile(r"labels-([0-9a-f]{64})\.parquet")
 _MOST_INLINE_LABELS = 1000
@@ -28,13 +30,15 @@ Location = str | os.PathLike[str]
 def field_to_json(field: Field) -> dict[str, Any]:
     inside = [field_to_json(each) for each in field.fields]
     extras = {"size": field.size, "ids": field.ids, "width": field.width, "names": field.names, "fields": inside}
+    extras["has_null_id"] = field.has_null_id
     return {"name": field.name, "type": field.ddl} | {key: value for key, value in extras.items() if value}
 
 
 def field_from_json(stored: dict[str, Any]) -> Field:
     fields = [field_from_json(each) for each in stored.get("fields", ())]
     size, ids, width = map(stored.get, ("size", "ids", "width"))
-    return Field(stored["name"], stored["type"], size, ids, fields, width, tuple(stored.get("names", ())))
+    names, has_null_id = tuple(stored.get("names", ())), stored.get("has_null_id", False)
+    return Field(stored["name"], stored["type"], size, ids, fields, width, names, has_null_id)
 
 
 def _checksum(manifest: dict[str, Any]) -> str:
@@ -57,22 +61,14 @@ def check_destination(location: Location, overwrite: bool) -> None:
         raise FileExistsError(f'"{location}" holds files that are not an exported model. Choose another path.')
 
 
-def _versioned(plan: Plan) -> dict[str, Any]:
-    """The oldest version whose reader would ignore nothing that changes a result. What else it lacks, it refuses."""
-    if plan.wanted is not None:
-        return {"version": 3, "case_sensitive": plan.case_sensitive, "outputs": list(plan.outputs)}
-    if plan.case_sensitive or any(plan.specs[slot].width for slot in plan.inputs.values()):
-        return {"version": 2, "case_sensitive": plan.case_sensitive}
-    return {"version": 1}
-
-
-def write_model(plan: Plan, location: Location, *, overwrite: bool) -> None:
-    """Label files are named by their content and the manifest is swapped in last, so a failure harms nothing."""
-    check_destination(location, overwrite)
+def model_files(plan: Plan) -> dict[str, bytes]:
+    """By name, with the manifest last."""
     files: dict[str, bytes] = {}
     manifest = {
         "format": FORMAT,
-        **_versioned(plan),
+        "version": VERSION,
+        "case_sensitive": plan.case_sensitive,
+        **({} if plan.wanted is None else {"outputs": list(plan.outputs)}),
         "inputs": [field_to_json(field) for field in plan.input_fields()],
         "steps": [_step_to_json(node.step, files) for node in plan.nodes],
         **({"baseline": plan.baseline.to_json()} if plan.baseline else {}),
@@ -80,13 +76,18 @@ def write_model(plan: Plan, location: Location, *, overwrite: bool) -> None:
     text = json.dumps(manifest | {"sha256": _checksum(manifest)}, indent=1, ensure_ascii=False).encode()
     _check_size(len(text), limits.MODEL_JSON_BYTES, _MANIFEST)
     _check_size(sum(_unpacked_size(data) for data in files.values()), limits.MODEL_LABEL_BYTES, "the labels")
+    return files | {_MANIFEST: text}
 
-    folder = Folder.at(location)
+
+def write_model(plan: Plan, location: Location, *, overwrite: bool) -> None:
+    """Label files are named by their content and the manifest is swapped in last, so a failure harms nothing."""
+    check_destination(location, overwrite)
+    files, folder = model_files(plan), Folder.at(location)
     folder.create()
-    for name, data in (files | {_MANIFEST: text}).items():
+    for name, data in files.items():
         folder.replace(name, data)
     for name in folder.names():
-        if _ours(name) and name != _MANIFEST and name not in files:
+        if _ours(name) and name not in files:
             folder.delete(name)
 
 
@@ -125,8 +126,26 @@ def _check_size(size: int, limit: int, what: str) -> None:
         )
 
 
+@dataclasses.dataclass(frozen=True)
+class _InMemory:
+    files: Mapping[str, bytes]
+
+    def size(self, name: str) -> int | None:
+        return len(self.files[name]) if name in self.files else None
+
+    def read(self, name: str) -> bytes:
+        return self.files[name]
+
+
 def read_model(location: Location) -> Plan:
-    folder = Folder.at(location)
+    return _read(Folder.at(location), location)
+
+
+def model_from_files(files: Mapping[str, bytes]) -> Plan:
+    return _read(_InMemory(files), "a pickle")
+
+
+def _read(folder: Folder | _InMemory, location: Location) -> Plan:
     size = folder.size(_MANIFEST)
     if size is None:
         raise FileNotFoundError(f'"{location}" holds no {_MANIFEST}. Give the folder that `export` or a job wrote.')
@@ -135,7 +154,7 @@ def read_model(location: Location) -> Plan:
         manifest = _read_manifest(folder)
         labels = _LabelReader(folder)
         schema = Schema(field_from_json(field) for field in manifest["inputs"])
-        steps = [_step_from_json(step, labels) for step in manifest["steps"]]
+        steps = [_step_from_json(_upgraded(step, manifest["version"]), labels) for step in manifest["steps"]]
         plan = Plan(schema, steps, case_sensitive=manifest.get("case_sensitive", False))
         plan.baseline = Baseline.from_json(manifest["baseline"]) if "baseline" in manifest else None
         return plan.only_outputs(manifest["outputs"], "outputs") if "outputs" in manifest else plan
@@ -144,7 +163,7 @@ def read_model(location: Location) -> Plan:
         raise ValueError(f'The model at "{location}" cannot be loaded: {reason}') from error
 
 
-def _read_manifest(folder: Folder) -> dict[str, Any]:
+def _read_manifest(folder: Folder | _InMemory) -> dict[str, Any]:
     try:
         manifest: dict[str, Any] = json.loads(folder.read(_MANIFEST))
     except ValueError as error:
@@ -162,7 +181,7 @@ def _read_manifest(folder: Folder) -> dict[str, Any]:
 
 @dataclasses.dataclass
 class _LabelReader:
-    folder: Folder
+    folder: Folder | _InMemory
     unpacked: int = 0
 
     def read(self, name: str) -> pa.ChunkedArray:
@@ -177,11 +196,15 @@ class _LabelReader:
         self.unpacked += _unpacked_size(data)
         _check_size(self.unpacked, limits.MODEL_LABEL_BYTES, "the labels")
         parquet = pq.ParquetFile(pa.BufferReader(data))
-        if parquet.metadata.num_rows > 2 * limits.VOCABULARY + 1:  # A Decode also has entries for unseen ids.
-            raise ValueError(
-                f"{name} holds more than the limit of {limits.VOCABULARY:,} labels and as many unseen ids."
-            )
+        if parquet.metadata.num_rows > limits.LOOKUP:
+            raise ValueError(f"{name} holds more than the limit of {limits.LOOKUP:,} entries.")
         return parquet.read(["label"])["label"]
+
+
+def _upgraded(step: dict[str, Any], version: int) -> dict[str, Any]:
+    if version < 4 and (step["stage"], step["op"]) == ("TargetEncode", "lookup"):
+        return step | {"params": step["params"] | {"lacks_folds": True}}
+    return step
 
 
 def _step_from_json(stored: dict[str, Any], labels: _LabelReader) -> Step:

@@ -10,7 +10,8 @@ from sparkops.ops.arrays.text import to_text
 from sparkops.ops.base import Part
 from sparkops.ops.errors import subject
 from sparkops.ops.types import is_vector, rank
-from sparkops.plan.binding import Node, Plan
+from sparkops.plan.binding import Plan
+from sparkops.plan.steps import Node
 
 # Spark copies a column's metadata into every plan and file.
 MOST_IN_METADATA, _MOST_LETTERS = 1000, 100_000
@@ -88,6 +89,13 @@ def feature_names(plan: Plan, column: str) -> list[str]:
     naming = _Naming(plan)
     naming.name(needed, limits.NAMES)
     return _unique(naming.positions(node.slot, node.step.output))
+
+
+def known_names(plan: Plan, slot: int) -> list[str]:
+    """The names that a small Vector came with, or got from its parts."""
+    naming = _Naming(plan)
+    naming.name(plan.only_for([slot]).nodes, MOST_IN_METADATA)
+    return naming.named.get(slot, [])
 
 
 def for_metadata(plan: Plan) -> dict[int, list[str]]:

@@ -1,10 +1,10 @@
 """The columns of a table, and how a name finds one."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sparkops.ops.errors import ColumnError, listing, nearest
-from sparkops.ops.types import Spec, from_ddl
+from sparkops.ops.types import Spec, from_ddl, to_ddl
 
 Path = tuple[str, ...]
 
@@ -19,13 +19,15 @@ class Field:
     """A struct's own fields."""
     width: int | None = None
     names: tuple[str, ...] = ()
+    has_null_id: bool = False
 
     @property
     def spec(self) -> Spec:
         return self.read_as(timestamps=False)
 
     def read_as(self, *, timestamps: bool) -> Spec:
-        return Spec(from_ddl(self.ddl, timestamps=timestamps), self.size, self.ids, self.width, names=self.names)
+        dtype = from_ddl(self.ddl, timestamps=timestamps)
+        return Spec(dtype, self.size, self.ids, self.width, names=self.names, has_null_id=self.has_null_id)
 
 
 class MissingColumn(ColumnError):
@@ -54,16 +56,17 @@ class Schema:
 
     def find(self, name: str) -> tuple[Path, Field]:
         """Take `name` literally first, then as a path into a struct. As in Spark, letter case need not match."""
-        if found := self._search(name):
+        if found := self.search(name):
             return found
         names = [field.name for field in self.fields]
         raise MissingColumn(f"does not exist.{nearest(name, names)} The columns are {listing(names)}.")
 
-    def _search(self, name: str) -> tuple[Path, Field] | None:
+    def search(self, name: str) -> tuple[Path, Field] | None:
+        """As `find`, with None for a column that does not exist."""
         if field := self._literal(name):
             return (field.name,), field
         for dot in (at for at, letter in enumerate(name) if letter == "."):
-            if (parent := self._literal(name[:dot])) and (found := Schema(parent.fields)._search(name[dot + 1 :])):
+            if (parent := self._literal(name[:dot])) and (found := Schema(parent.fields).search(name[dot + 1 :])):
                 return (parent.name, *found[0]), found[1]
         return None
 
@@ -73,3 +76,24 @@ class Schema:
         if len(matches) > 1:
             raise ColumnError(f"is ambiguous: it could be {listing(field.name for field in matches)}. Rename one.")
         return matches[0] if matches else None
+
+
+def fields_of(columns: Sequence[tuple[Path, Spec]]) -> list[Field]:
+    fields = [
+        Field(path[0], to_ddl(spec.type), spec.size, spec.ids, (), spec.width, spec.names, spec.has_null_id)
+        for path, spec in columns
+        if len(path) == 1
+    ]
+    for parent in dict.fromkeys(path[0] for path, _ in columns if len(path) > 1):
+        inside = [(path[1:], spec) for path, spec in columns if path[0] == parent]
+        fields.append(Field(parent, "struct", fields=fields_of(inside)))
+    return fields
+
+
+def joined_fields(first: Iterable[Field], second: Iterable[Field]) -> list[Field]:
+    """The first fields, and at any depth those of the second that they lack."""
+    fields = {field.name: field for field in first}
+    for field in second:
+        own = fields.setdefault(field.name, field)
+        fields[field.name] = replace(own, fields=joined_fields(own.fields, field.fields)) if own.fields else own
+    return list(fields.values())

@@ -11,7 +11,7 @@ from sparkops.ops.arrays.buffers import Flat, doubles, nulls, raw
 from sparkops.ops.arrays.nested import merged, unpack
 from sparkops.ops.arrays.vectors import Vectors
 from sparkops.ops.errors import ColumnError
-from sparkops.ops.types import is_vector, rank, require_numbers
+from sparkops.ops.types import Spec, is_vector, rank, require_numbers
 
 
 def to_csr(cells: pa.Array, size: int | None = None) -> Any:
@@ -66,12 +66,15 @@ def to_ndarray(cells: pa.Array, size: int | None = None) -> Flat:
     return np.array(doubles(values) if pa.types.is_decimal(values.type) else raw(values)).reshape(shape)
 
 
-def to_matrix(cells: pa.Array, size: int | None, sparse: bool | None) -> Any:
-    """With two axes. Unless `sparse` says, it is sparse if a Vector is."""
+def to_matrix(cells: pa.Array, spec: Spec, sparse: bool | None) -> Any:
+    """With two axes. Unless `sparse` says, only the plan decides its kind, and never the rows at hand."""
     from scipy.sparse import csr_matrix
 
-    if is_vector(cells.type) and (not raw(cells.field("type")).all() if sparse is None else sparse):
-        return to_csr(cells, size)
-    array = to_ndarray(cells, size)
+    if is_vector(cells.type) and (not spec.is_dense if sparse is None else sparse):
+        matrix = to_csr(cells, spec.size)
+        if not spec.is_dense:  # XGBoost tells a stored zero from one that is left out.
+            matrix.eliminate_zeros()
+        return matrix
+    array = to_ndarray(cells, spec.size)
     matrix = array.reshape(len(array), math.prod(array.shape[1:]))
     return csr_matrix(matrix) if sparse else matrix

@@ -7,6 +7,7 @@ import datetime
 import decimal
 import itertools
 import operator
+import zoneinfo
 from collections.abc import Callable
 from typing import Any
 
@@ -84,13 +85,17 @@ def _dates(cell: Any) -> Any:
     return cell if type(cell) is datetime.date else _other(cell, _dates)
 
 
-def _timestamps(dtype: pa.DataType) -> Reader:
+def _timestamps(dtype: pa.DataType, zone: str | None) -> Reader:
+    assumed = zoneinfo.ZoneInfo(zone) if zone and dtype.tz else None
+
     def read(cell: Any) -> Any:
         time = cell
         if type(cell) is str:  # Only as Python writes it: Arrow's ISO differs in rare forms.
             time = datetime.datetime.fromisoformat(cell)
             time = time if time.isoformat() == cell.replace(" ", "T").replace("Z", "+00:00") else cell
-        is_usual = type(time) is datetime.datetime and (dtype.tz or not time.tzinfo)
+        if assumed and type(time) is datetime.datetime and not time.tzinfo:
+            return time.replace(tzinfo=assumed, fold=0).astimezone(datetime.UTC)
+        is_usual = type(time) is datetime.datetime and bool(dtype.tz) == bool(time.tzinfo)
         return time if is_usual else _other(cell, read)
 
     return read
@@ -139,11 +144,11 @@ def _vectors(size: int | None) -> Reader:
     return read
 
 
-def reader_for(spec: Spec, *, numbers_as_text: bool, nan_is_null: bool) -> Reader:
+def reader_for(spec: Spec, *, numbers_as_text: bool, nan_is_null: bool, zone: str | None = None) -> Reader:
     dtype = spec.type
     if pa.types.is_list(dtype):
         item = Spec(dtype.value_type, width=spec.width)
-        return _arrays(reader_for(item, numbers_as_text=False, nan_is_null=nan_is_null))
+        return _arrays(reader_for(item, numbers_as_text=False, nan_is_null=nan_is_null, zone=zone))
     if is_vector(dtype):
         return _vectors(spec.size)
     if pa.types.is_floating(dtype):
@@ -152,6 +157,6 @@ def reader_for(spec: Spec, *, numbers_as_text: bool, nan_is_null: bool) -> Reade
         return _texts(spec.width or 0, numbers_as_text)
     if dtype in (pa.bool_(), pa.date32()):
         return _booleans if dtype == pa.bool_() else _dates
-    return (_integers if pa.types.is_integer(dtype) else _decimals if pa.types.is_decimal(dtype) else _timestamps)(
-        dtype
-    )
+    if pa.types.is_timestamp(dtype):
+        return _timestamps(dtype, zone)
+    return _integers(dtype) if pa.types.is_integer(dtype) else _decimals(dtype)

@@ -4,26 +4,29 @@ import re
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sparkops.ops import Cast
-from sparkops.ops.arrays.buffers import doubles, first_where, missing, nulls, raw, truth, wrap
-from sparkops.ops.arrays.nested import Axis, open_axis
+from sparkops.ops.arrays.buffers import doubles, first_where, missing, nulls, raw, wrap
+from sparkops.ops.arrays.nested import Axis, open_axis, pack, unpack
 from sparkops.ops.arrays.text import to_text
 from sparkops.ops.arrays.vectors import Vectors
 from sparkops.ops.errors import ColumnError, shown
 from sparkops.ops.fixed_width import FixedWidth
-from sparkops.ops.types import INSTANT, LOCAL_TIME, VECTOR, Spec, is_number, is_vector, mistyped, to_ddl
+from sparkops.ops.types import VECTOR, Spec, element, is_number, is_vector, mistyped, to_ddl
+from sparkops.serving.times import to_dates, to_timestamps
 
 
 class _OtherType(Exception):
     """At any depth. The message names the whole column's types."""
 
 
-def conform(values: pa.Array, spec: Spec, *, numbers_as_text: bool) -> pa.Array:
-    """`numbers_as_text` is for a column that was text only until the model's own Cast."""
+def conform(values: pa.Array, spec: Spec, *, numbers_as_text: bool, zone: str | None = None) -> pa.Array:
+    """`numbers_as_text` is for a column that was text only until the model's own Cast.
+
+    `zone` is that of times with none.
+    """
     try:
-        result = _convert(values, spec.type, numbers_as_text)
+        result = _convert(values, spec.type, numbers_as_text, zone)
     except _OtherType:
         raise mistyped(f"is {re.sub('large_|_view', '', to_ddl(values.type))}", spec.type) from None
     if is_vector(spec.type):
@@ -31,22 +34,22 @@ def conform(values: pa.Array, spec: Spec, *, numbers_as_text: bool) -> pa.Array:
     return FixedWidth(spec.width).apply(result) if spec.width else result
 
 
-def _convert(values: pa.Array, wanted: pa.DataType, numbers_as_text: bool) -> pa.Array:
+def _convert(values: pa.Array, wanted: pa.DataType, numbers_as_text: bool, zone: str | None = None) -> pa.Array:
     have = values.type
     if have == wanted:
         return values
     if str(have) in ("large_string", "string_view"):
-        return _convert(values.cast(pa.string()), wanted, numbers_as_text)
+        return _convert(values.cast(pa.string()), wanted, numbers_as_text, zone)
     if pa.types.is_dictionary(have):
-        return _convert(values.dictionary_decode(), wanted, numbers_as_text)
+        return _convert(values.dictionary_decode(), wanted, numbers_as_text, zone)
     if values.null_count == len(values) or (pa.types.is_floating(have) and _only_gaps(values, wanted)):
         return pa.nulls(len(values), wanted)
     if pa.types.is_large_list(have) or pa.types.is_fixed_size_list(have):
-        return _convert(values.cast(pa.list_(have.value_type)), wanted, numbers_as_text)
+        return _convert(values.cast(pa.list_(have.value_type)), wanted, numbers_as_text, zone)
     if pa.types.is_list(have) and (pa.types.is_list(wanted) or is_vector(wanted)):
         axis, items = open_axis(values)
         if pa.types.is_list(wanted):
-            return axis.around(_convert(items, wanted.value_type, numbers_as_text))
+            return axis.around(_convert(items, wanted.value_type, numbers_as_text, zone))
         return _dense_vectors(axis, _convert(items, pa.float64(), False))
     if is_vector(wanted) and pa.types.is_struct(have) and {f.name for f in have} == {f.name for f in VECTOR}:
         parts = [_convert(values.field(field.name), field.type, False) for field in VECTOR]
@@ -57,9 +60,9 @@ def _convert(values: pa.Array, wanted: pa.DataType, numbers_as_text: bool) -> pa
     if is_number(wanted) and (is_number(have) or (have == pa.string() and pa.types.is_decimal(wanted))):
         return _number(values, wanted)
     if pa.types.is_timestamp(wanted) and (have == pa.string() or pa.types.is_timestamp(have)):
-        return _timestamp(values, wanted)
+        return to_timestamps(values, wanted, zone)
     if wanted == pa.date32() and (have == pa.string() or pa.types.is_date(have) or pa.types.is_timestamp(have)):
-        return _date(values)
+        return to_dates(values)
     raise _OtherType
 
 
@@ -73,33 +76,12 @@ def _without_nan(values: pa.Array) -> pa.Array:
     return wrap(raw(values), missing(values)) if values.type in (pa.float32(), pa.float64()) else values
 
 
-def _date(values: pa.Array) -> pa.Array:
-    """From ISO text, as JSON brings it, or from midnights, as pandas does."""
-    try:
-        dates = values.cast(pa.date32())
-    except pa.ArrowInvalid as error:
-        raise mistyped(f"holds a value that is not a date ({error})", pa.date32()) from None
-    if pa.types.is_timestamp(values.type) and (values.type.tz or not dates.cast(values.type).equals(values)):
-        raise mistyped("holds a time of day or a time zone", pa.date32())
-    return dates
-
-
-def _timestamp(values: pa.Array, wanted: pa.DataType) -> pa.Array:
-    """From ISO text too. One with no zone keeps none, and the op reads it in its own."""
-    if values.type == pa.string():
-        has_zone = truth(pc.match_substring_regex(values, r":.*[Z+-]"))
-        try:
-            values = values.cast(pa.timestamp("us", "UTC" if has_zone.any() else None))
-        except pa.ArrowInvalid as error:
-            raise mistyped(
-                f"holds text that is not ISO times, all with a zone or all without ({error})", wanted
-            ) from None
-    if values.type.tz and not wanted.tz:
-        raise mistyped("holds a time zone", wanted)
-    micros = (
-        pc.floor_temporal(values.cast(pa.timestamp("ns")), unit="microsecond") if values.type.unit == "ns" else values
-    )
-    return micros.cast(INSTANT if values.type.tz else LOCAL_TIME)
+def nan_as_null(cells: pa.Array) -> pa.Array:
+    """A Vector can hold no null, so it keeps its NaN."""
+    if is_vector(cells.type) or not pa.types.is_floating(element(cells.type)):
+        return cells
+    axes, values = unpack(cells)
+    return pack(axes, _without_nan(values)) if missing(values).sum() > values.null_count else cells
 
 
 def _require_all_digits(values: pa.Array) -> None:
@@ -124,7 +106,7 @@ def _number(values: pa.Array, wanted: pa.DataType) -> pa.Array:
         try:
             return (values if pa.types.is_decimal(values.type) else to_text(values)).cast(wanted)
         except pa.ArrowInvalid as error:
-            raise mistyped(f"holds a number that does not fit ({error})", wanted) from None
+            raise mistyped(f"holds a number that does not fit ({str(error)[:200]})", wanted) from None
     if pa.types.is_decimal256(values.type):  # Arrow's guess for Python Decimals of very different sizes.
         values = values.cast(pa.string()).cast(pa.float64())
     result = Cast(to_ddl(wanted), "null").on_values(values)

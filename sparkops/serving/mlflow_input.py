@@ -16,10 +16,11 @@ import pandas as pd
 class Call(NamedTuple):
     given: Any
     is_request: bool
+    is_udf: bool
 
 
 def current_call() -> Call:
-    given, is_request, frame = None, False, inspect.currentframe()
+    given, is_request, is_udf, frame = None, False, False, inspect.currentframe()
     while frame := frame and frame.f_back:
         module = frame.f_globals.get("__name__", "")
         if not module.startswith(("sparkops.", "mlflow")):
@@ -27,7 +28,8 @@ def current_call() -> Call:
         if module == "mlflow.pyfunc" and frame.f_code.co_name == "predict":
             given = frame.f_locals.get("data")
         is_request |= "scoring_server" in module
-    return Call(given, is_request)
+        is_udf |= frame.f_code.co_name == "_predict_row_batch"
+    return Call(given, is_request, is_udf)
 
 
 def _holds_cells(value: Any, ddl: str) -> bool:
@@ -39,8 +41,11 @@ def _holds_cells(value: Any, ddl: str) -> bool:
     return not ddl.startswith("array<") or any(_holds_cells(item, ddl[6:-1]) for item in value)
 
 
-def as_frame(rebuilt: Any, given: Any, inputs: Mapping[str, str]) -> pd.DataFrame:
-    """A frame, a list of rows, one row or a dict of columns, with every value as it is. `inputs` are the plan's."""
+def as_given(rebuilt: Any, given: Any, inputs: Mapping[str, str]) -> Any:
+    """A frame, or a list of rows for those, one row or a dict of columns. Every value is as it was.
+
+    `inputs` are the plan's.
+    """
     for data in (given, rebuilt):
         if isinstance(data, pd.DataFrame):
             # As under any signature, other columns are ignored, even one that has the name of an output.
@@ -53,6 +58,6 @@ def as_frame(rebuilt: Any, given: Any, inputs: Mapping[str, str]) -> pd.DataFram
                 [dict(zip(data, row, strict=True)) for row in zip(*data.values(), strict=True)] if by_column else [data]
             )
         if isinstance(data, list) and all(isinstance(row, Mapping) for row in data):
-            names = rebuilt.columns if isinstance(rebuilt, pd.DataFrame) else {name: 0 for row in data for name in row}
-            return pd.DataFrame({name: pd.Series([row.get(name) for row in data], dtype=object) for name in names})
+            names = set(rebuilt.columns) if isinstance(rebuilt, pd.DataFrame) else None
+            return [{name: cell for name, cell in row.items() if names is None or name in names} for row in data]
     return rebuilt

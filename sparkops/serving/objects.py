@@ -1,16 +1,22 @@
 """Python objects, from a row or from a pandas column, as Arrow arrays."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from sparkops.ops.arrays.buffers import single
-from sparkops.ops.types import element, mistyped, rank
+from sparkops.ops.errors import ColumnError
+from sparkops.ops.types import VECTOR, element, is_vector, mistyped, rank
 from sparkops.plan.schema import Field, Path, Schema
+from sparkops.serving.times import as_iso
 
-_UNREADABLE = (pa.ArrowException, OverflowError, ValueError, TypeError, RecursionError)
+ABSENT = object()
+_UNREADABLE = (pa.ArrowException, OverflowError, ValueError, TypeError)
+_CONTAINERS: tuple[type, ...] = (list, tuple, dict, set, frozenset, type({}.values()), np.ndarray)
+_VECTOR_KEYS = {field.name for field in VECTOR}
 
 
 def spelt_in(names: Sequence[Any], name: str) -> str:
@@ -32,18 +38,30 @@ def as_row(given: Any) -> Mapping[str, Any]:
     if not isinstance(row := as_mapping(given), Mapping):
         raise TypeError(
             f"A row is a dict, not {type(row).__name__}. "
-            "Pass a dict of input names and values; a pandas row gives one with to_dict()."
+            "Pass a dict of input names and values; a pandas row gives one with to_dict(), whose gaps need "
+            "nan_is_null=True."
         )
     return row
 
 
-def at_path(cell: Any, path: Path) -> Any:
-    for name in path:
+def _entry(inside: Mapping[Any, Any], name: str) -> Any:
+    if name in inside:
+        return inside[name]
+    lower = name.lower()
+    alike = [key for key in inside if isinstance(key, str) and key.lower() == lower]
+    return inside[spelt_in(alike, name)] if alike else ABSENT
+
+
+def find(cell: Any, path: Path, *, is_required: bool = False) -> Any:
+    """The value at `path`, or `ABSENT`. As on Spark, a name with dots in it comes before a path into a struct."""
+    for at, name in enumerate(path):
         if is_gap(cell, keep_nan=False):
             return None
-        cell = as_mapping(cell)
-        inside = cell if isinstance(cell, Mapping) else {}
-        cell = inside[name if name in inside else spelt_in(list(inside), name)]
+        inside = mapping if isinstance(mapping := as_mapping(cell), Mapping) else {}
+        if path[at + 1 :] and (whole := _entry(inside, ".".join(path[at:]))) is not ABSENT:
+            return whole
+        if (cell := _entry(inside, name)) is ABSENT:
+            return spelt_in(list(inside), name) if is_required else ABSENT  # It raises, and names the nearest key.
     return cell
 
 
@@ -58,22 +76,52 @@ def _cell(cell: Any, *, keep_nan: bool) -> Any:
     return None if is_gap(cell, keep_nan=keep_nan) else cell
 
 
-def _as_lists(value: Any, *, keep_nan: bool) -> Any:
-    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-    if isinstance(value, list | tuple):
-        return [_as_lists(item, keep_nan=keep_nan) for item in value]
-    return None if is_gap(value, keep_nan=keep_nan) else value
+def _as_lists(value: Any, read: Callable[[Any], Any]) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = (value.astype("M8[us]") if value.dtype.kind == "M" else value).tolist()
+    return [_as_lists(item, read) for item in value] if isinstance(value, list | tuple) else read(value)
+
+
+def _items(container: Any, wanted: pa.DataType) -> Any:
+    if isinstance(container, np.ndarray):
+        return container.flat if container.dtype == object else ()
+    if isinstance(container, dict) and not (is_vector(wanted) and _VECTOR_KEYS.issuperset(container)):
+        raise mistyped("holds a dict" + f" with other keys than {sorted(_VECTOR_KEYS)}" * is_vector(wanted), wanted)
+    return container.values() if isinstance(container, dict) else container
+
+
+def _require_shallow(cells: Sequence[Any], wanted: pa.DataType) -> None:
+    """Arrow follows a value to any depth, until the process dies, and makes a column for each key of a dict."""
+    level, most = cells, rank(wanted) + 2  # A little too deep is refused later, with the type that it has.
+    for depth in range(most + 1):
+        if not any(issubclass(kind, _CONTAINERS) for kind in set(map(type, level))):
+            return
+        # A container that holds itself many times would multiply with each level.
+        containers = {id(each): each for each in level if isinstance(each, _CONTAINERS)}.values()
+        if depth == most:
+            raise mistyped(f"holds a value that is nested more than {most} deep", wanted)
+        level = list(itertools.chain.from_iterable(_items(each, wanted) for each in containers))
 
 
 def from_python(cells: Sequence[Any], wanted: pa.DataType) -> pa.Array:
     """An array of whatever type they have. NaN is a gap, except in the place of a float."""
-    of_floats = bool(pa.types.is_floating(element(wanted)))
+    leaf = element(wanted)
+    of_floats, of_times = bool(pa.types.is_floating(leaf)), pa.types.is_temporal(leaf)
     keep_nan = of_floats and not rank(wanted)
     cells = [_cell(cell, keep_nan=keep_nan) for cell in cells]
+    _require_shallow(cells, wanted)
+
+    def plain(value: Any) -> Any:
+        return None if is_gap(value, keep_nan=of_floats) else as_iso(value, leaf) if of_times else value
+
     try:
-        try:
-            return single(pa.array(cells, from_pandas=False))
-        except _UNREADABLE:  # Arrow takes neither gaps of pandas' kinds inside lists nor mixed NumPy types.
-            return single(pa.array(_as_lists(cells, keep_nan=of_floats), from_pandas=False))
-    except _UNREADABLE as error:
+        if not of_times:
+            try:
+                return single(pa.array(cells, from_pandas=False))
+            except _UNREADABLE:
+                pass  # Arrow takes neither gaps of pandas' kinds inside lists nor mixed NumPy types.
+        return single(pa.array(_as_lists(cells, plain), from_pandas=False))
+    except ColumnError:
+        raise
+    except (*_UNREADABLE, RecursionError) as error:
         raise mistyped(f"holds a value that cannot be read ({str(error)[:200]})", wanted) from None

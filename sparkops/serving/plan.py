@@ -1,22 +1,21 @@
 """Running a plan without Spark."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import astuple
 from typing import Any, Self, TypeVar
-
-import pyarrow as pa
 
 from sparkops.drift.result import Drift
 from sparkops.ops.arrays.buffers import Flat, single
 from sparkops.ops.errors import ColumnError, listing
-from sparkops.ops.types import VECTOR, to_ddl
+from sparkops.ops.types import to_ddl
 from sparkops.plan import names
 from sparkops.plan.binding import Plan
 from sparkops.plan.describe import describe
+from sparkops.plan.model_file import model_files, model_from_files
 from sparkops.serving import arrays, comparing, tables
-from sparkops.serving.frames import FrameRunner
-from sparkops.serving.inputs import Inputs
+from sparkops.serving.inputs import LoadOptions
 from sparkops.serving.mlflow_logging import log_model
-from sparkops.serving.rows import RowRunner
+from sparkops.serving.runners import Runners
 from sparkops.serving.warm_up import warm_up
 
 Table = TypeVar("Table")
@@ -42,15 +41,21 @@ class ServingPlan:
     [[0.0, 0.0, 0.0, 1.0, 30.0]]
     """
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan, self._inputs = plan, Inputs(plan)
-        self._rows, self._frames = RowRunner(self._inputs), FrameRunner(self._inputs)
+    def __init__(self, model: Plan | Mapping[str, bytes], time_zone: str | None = None, missing: str = "error") -> None:
+        plan = model if isinstance(model, Plan) else model_from_files(model)
+        self._plan, self._options = plan, LoadOptions(time_zone, missing)
+        self._runners = Runners(plan, self._options)
         warm_up(plan, self.transform_row)
 
     @property
     def inputs(self) -> dict[str, str]:
-        """The columns that the plan needs, with their Spark SQL types."""
+        """The columns that the plan reads, with their Spark SQL types."""
         return {".".join(path): to_ddl(self._plan.specs[slot].type) for path, slot in self._plan.inputs.items()}
+
+    @property
+    def optional_inputs(self) -> list[str]:
+        """The inputs that rows to score leave out: a TargetEncode's label and foldCols, and what makes only those."""
+        return [".".join(path) for path in self._plan.optional_inputs()]
 
     @property
     def outputs(self) -> dict[str, str]:
@@ -78,7 +83,8 @@ class ServingPlan:
         return f"ServingPlan(inputs=[{listing(self.inputs, 4)}], outputs=[{listing(self.outputs, 4)}])"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ServingPlan, (self._plan,)
+        """As the exported model's files, which every later release reads and which hold no code."""
+        return ServingPlan, (model_files(self._plan), *astuple(self._options))
 
     def __deepcopy__(self, memo: object) -> Self:
         """It never changes, and scikit-learn copies it for each fold."""
@@ -87,24 +93,25 @@ class ServingPlan:
     def transform(self, data: Table, *, nan_is_null: bool | None = None) -> Table:
         """Add the outputs to an Arrow table, a pandas frame or a list of dicts, and return a new one of that kind.
 
-        `nan_is_null` says what NaN in a float column means. Unset, it is NaN, with a warning where it could be
-        pandas' mark for a gap and that would change the result.
+        `nan_is_null` says what NaN in a float column means. Unset, it is null in a pandas column that NumPy holds,
+        and NaN anywhere else.
         """
         if isinstance(data, list):
-            return self._rows.run_each(data, bool(nan_is_null))  # type: ignore[return-value]
-        self._inputs.check_free(tables.column_names(data))
-        return tables.with_columns(data, self._frames.outputs(data, nan_is_null), self._plan.key)
+            return self._runners.run_rows(data, bool(nan_is_null))  # type: ignore[return-value]
+        frames = self._runners.for_table(data)
+        frames.inputs.check_free(tables.column_names(data))
+        return tables.with_columns(data, frames.outputs(data, nan_is_null), self._plan.key)
 
     def transform_row(self, row: Mapping[str, Any], *, nan_is_null: bool = False) -> dict[str, Any]:
         """Add the outputs to one row, a dict or a pyspark Row, and return a new dict."""
-        return self._rows.run(row, nan_is_null)
+        return self._runners.run_row(row, nan_is_null)
 
     def compare(self, data: Any, *, nan_is_null: bool | None = None) -> Drift:
         """How an Arrow table, a pandas frame or a list of dicts differs from the baseline, by Spark's figures.
 
-        An input's NaN counts as null. `nan_is_null` says whether the steps take it so too.
+        An input's NaN counts as null. The steps read it as `transform` does.
         """
-        return comparing.compare(self._plan, self._frames, data, nan_is_null)
+        return comparing.compare(self._plan, self._runners.for_table(data), data, nan_is_null)
 
     def to_numpy(self, result: Any, columns: Sequence[str] | None = None) -> dict[str, Flat]:
         """Columns of what `transform` returned, all the outputs by default, as new arrays with a row for each row.
@@ -122,17 +129,16 @@ class ServingPlan:
 
     @staticmethod
     def to_csr(vectors: Any) -> Any:
-        """A Vector column from `transform`, or a list of Vectors from `transform_row`, as a SciPy CSR matrix."""
-        cells = vectors if isinstance(vectors, pa.Array | pa.ChunkedArray) else pa.array(vectors, VECTOR)
+        """A Vector column from `transform` or `toPandas`, or a list of Vectors, as a SciPy CSR matrix."""
         try:
-            return arrays.to_csr(single(cells))
+            return arrays.to_csr(tables.as_vectors(vectors))
         except ColumnError as error:
             raise ValueError(f"to_csr: the column {error}") from None
 
     def to_sklearn(self, column: str, *, sparse: bool | None = None, nan_is_null: bool | None = None) -> Any:
         """A fitted scikit-learn transformer that gives one output as a matrix, and runs only the steps that it needs.
 
-        The matrix is SciPy's CSR where the column holds sparse Vectors, and otherwise a NumPy array, unless `sparse`
+        The matrix is SciPy's CSR where the column can hold sparse Vectors, and otherwise a NumPy array, unless `sparse`
         says which.
         """
         try:
@@ -140,19 +146,39 @@ class ServingPlan:
         except ImportError as error:
             raise ImportError("to_sklearn needs scikit-learn: pip install scikit-learn.") from error
         own = self._plan.only_outputs([column], "to_sklearn")
-        return PlanTransformer(ServingPlan(own), *own.outputs, sparse=sparse, nan_is_null=nan_is_null)
+        return PlanTransformer(
+            ServingPlan(own, *astuple(self._options)), *own.outputs, sparse=sparse, nan_is_null=nan_is_null
+        )
 
     def log_to_mlflow(self, name: str = "features", **options: Any) -> Any:
-        """Log the plan as a pyfunc model with its signature. `options` go to `mlflow.pyfunc.log_model`."""
-        return log_model(self._plan, name, **options)
+        """Log the plan as a pyfunc model, with its signature and what `load` was given. `options` go to MLflow."""
+        return log_model(self._plan, self._options, name, options)
+
+    def _require_labels(self, data: Any, nan_is_null: bool | None) -> None:
+        """Of rows to train on. One without its label would get means that hold that label."""
+        if leaking := [node.step for node in self._plan.nodes if node.step.op.leaks_labels]:
+            raise ValueError(
+                f"to_sklearn: the model has no folds for its {leaking[0].stage}, so each row would see its own label. "
+                "Fit the pipeline and export it again, or train on Spark's transformTraining."
+            )
+        for node in self._plan.nodes:
+            if node.step.op.inputs_are_optional:
+                frames = self._runners.for_table(data)
+                folds = frames.run(data, nan_is_null, [frames.inputs.plan.slots_for(self._plan)[node.slot]])
+                if count := sum(batch[0].null_count for batch in folds):
+                    raise ValueError(
+                        f'to_sklearn: {count:,} of the rows to fit on lack the label "{node.step.inputs[0]}". '
+                        f"{node.step.stage} would give them means of all the training rows, which hold their own "
+                        f"labels. Keep {listing(self.optional_inputs)} in X, and drop the rows that have no label."
+                    )
 
     def _matrix(self, data: Any, column: str, sparse: bool | None, nan_is_null: bool | None) -> Any:
         spec = self._plan.specs[self._plan.written(column, "to_sklearn").slot]
         if isinstance(data, list):
-            cells = tables.column_named(self._rows.run_each(data, bool(nan_is_null), overwrite=True), column, spec)
+            cells = tables.column_named(self._runners.run_rows(data, bool(nan_is_null), overwrite=True), column, spec)
         else:
-            cells = single(self._frames.outputs(data, nan_is_null)[column])
+            cells = single(self._runners.for_table(data).outputs(data, nan_is_null)[column])
         try:
-            return arrays.to_matrix(cells, spec.size, sparse)
+            return arrays.to_matrix(cells, spec, sparse)
         except ColumnError as error:
             raise error.about("to_sklearn", [column]) from None

@@ -6,12 +6,9 @@ from typing import Any
 
 from sparkops.ops.errors import ColumnError
 from sparkops.plan.schema import Path
-from sparkops.serving import nan_or_null
 from sparkops.serving.cell_readers import UNUSUAL, reader_for
 from sparkops.serving.inputs import MODEL, Inputs, about
-from sparkops.serving.objects import as_row, at_path, from_python, spelt_in
-
-_ABSENT = object()
+from sparkops.serving.objects import ABSENT, find, from_python, spelt_in
 
 
 class RowRunner:
@@ -25,8 +22,13 @@ class RowRunner:
         self._readers = [
             [
                 (
-                    _ABSENT if path[1:] else path[0],
-                    reader_for(plan.specs[slot], numbers_as_text=slot in inputs.only_parsed, nan_is_null=nan_is_null),
+                    ABSENT if path[1:] else path[0],
+                    reader_for(
+                        plan.specs[slot],
+                        numbers_as_text=slot in inputs.only_parsed,
+                        nan_is_null=nan_is_null,
+                        zone=inputs.options.time_zone,
+                    ),
                     slot,
                     path,
                 )
@@ -39,10 +41,8 @@ class RowRunner:
             for n in plan.nodes
         ]
 
-    def run(self, row: Any, nan_is_null: bool, overwrite: bool = False) -> dict[str, Any]:
-        """`overwrite` lets the row hold an output's name, for a caller that returns none of the row's own values."""
-        if type(row) is not dict:
-            row = dict(as_row(row))
+    def run(self, row: dict[Any, Any], nan_is_null: bool, overwrite: bool = False) -> dict[str, Any]:
+        """`overwrite` lets the row hold an output's name."""
         if not self._known_names.issuperset(row) and not overwrite:
             self._inputs.check_free([name for name in row if name not in self._known_names])
         values: list[Any] = [None] * len(self._plan.specs)
@@ -59,29 +59,22 @@ class RowRunner:
             raise error.about(step.stage, step.inputs) from None
         result = row.copy()
         for name in self._replacing:
-            if name not in row:  # The column that it replaces is spelt otherwise.
+            if name not in row and find(row, (name,)) is not ABSENT:  # The column that it replaces is spelt otherwise.
                 old = spelt_in(list(result), name)
                 result = {name if key == old else key: value for key, value in result.items()}
         for name, slot in self._outputs:
             result[name] = values[slot]
         return result
 
-    def run_each(self, rows: list[Any], nan_is_null: bool, overwrite: bool = False) -> list[dict[str, Any]]:
-        results: list[dict[str, Any]] = []
-        try:
-            for row in rows:
-                results.append(self.run(row, nan_is_null, overwrite))
-        except (TypeError, ValueError) as error:
-            raise type(error)(f"{error} It is in row {len(results)}.") from None
-        return results
-
     def _find(self, row: Mapping[str, Any], path: Path) -> Any:
         try:
-            return at_path(row, path)
+            cell = find(row, path, is_required=self._inputs.options.missing == "error")
         except ColumnError as error:
             raise error.about(MODEL, [".".join(path)]) from None
+        return None if cell is ABSENT else cell
 
     def _read_by_arrow(self, cell: Any, path: Path, slot: int, nan_is_null: bool) -> Any:
         with about(path):
-            column = self._inputs.conformed(from_python([cell], self._plan.specs[slot].type), slot)
-        return (nan_or_null.nan_as_null(column) if nan_is_null else column)[0].as_py()
+            return self._inputs.conformed(from_python([cell], self._plan.specs[slot].type), slot, nan_is_null)[
+                0
+            ].as_py()

@@ -22,11 +22,21 @@ class PlanTransformer(TransformerMixin, BaseEstimator):
         self.sparse = sparse
         self.nan_is_null = nan_is_null
 
+    @property
+    def feature_names_in_(self) -> Any:
+        """The columns that it reads. It ignores any others."""
+        return np.array([field.name for field in self.plan._plan.input_fields()], object)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.feature_names_in_)
+
     def __sklearn_is_fitted__(self) -> bool:
         return True
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learns nothing: the plan was fitted on Spark."""
+        """Learns nothing: the plan was fitted on Spark. It refuses rows that lack the label of a TargetEncode."""
+        self.plan._require_labels(X, self.nan_is_null)
         return self
 
     def transform(self, X: Any) -> Any:

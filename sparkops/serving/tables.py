@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from sparkops.ops.arrays.buffers import single, wrap
+from sparkops.ops.errors import ColumnError
 from sparkops.ops.types import VECTOR, Spec
-from sparkops.plan.schema import Path
+from sparkops.plan.schema import Field, MissingColumn, Path, Schema
 from sparkops.serving.conform import conform
-from sparkops.serving.objects import as_row, at_path, from_python, spelt_in
+from sparkops.serving.objects import ABSENT, as_row, find, from_python, spelt_in
 
 
 def column_names(table: Any) -> list[str]:
@@ -24,10 +25,6 @@ def column_names(table: Any) -> list[str]:
     return [str(name) for name in table.columns]
 
 
-def marks_gaps_with_nan(table: Any, position: int) -> bool:
-    return not isinstance(table, pa.Table | pa.RecordBatch) and isinstance(table.dtypes.iloc[position], np.dtype)
-
-
 def _field_of(column: pa.Array, path: Path) -> pa.Array:
     for name in path:
         if column.null_count < len(column):
@@ -37,21 +34,21 @@ def _field_of(column: pa.Array, path: Path) -> pa.Array:
     return column
 
 
-def read_column(table: Any, position: int, inside: Path, wanted: pa.DataType) -> pa.Array:
-    """The column at `position`, or the field `inside` it."""
-    if isinstance(table, pa.Table | pa.RecordBatch):
-        return _field_of(single(table.column(position)), inside)
-    series = (
-        table[table.columns[position]] if table.columns.is_unique else table.iloc[:, position]
-    )  # By name is faster.
-    if inside and isinstance(series.dtype, np.dtype):
-        return from_python([at_path(cell, inside) for cell in series.tolist()], wanted)
+def _of_objects(cells: list[Any], path: Path, wanted: pa.DataType, may_lack: bool) -> pa.Array:
+    """With `may_lack`, a cell that lacks the path gives null, unless all do."""
+    found = [find(cell, path, is_required=not may_lack) for cell in cells]
+    if found and all(each is ABSENT for each in found):
+        raise MissingColumn("does not exist.")
+    return from_python([None if each is ABSENT else each for each in found], wanted)
+
+
+def _of_series(series: Any, wanted: pa.DataType) -> pa.Array:
     if hasattr(held := series.array, "__arrow_array__"):  # These two spare pyarrow's slow inspection of a Series.
-        return _field_of(single(held.__arrow_array__()), inside)
+        return single(held.__arrow_array__())
     if series.dtype in (np.int32, np.int64, np.float32, np.float64):
         return wrap(series.to_numpy())
     if series.dtype != object:
-        return _field_of(single(pa.array(series, from_pandas=series.dtype.kind != "f")), inside)
+        return single(pa.array(series, from_pandas=series.dtype.kind != "f"))
     if wanted == pa.string():
         try:
             return single(pa.array(series, wanted))
@@ -60,22 +57,55 @@ def read_column(table: Any, position: int, inside: Path, wanted: pa.DataType) ->
     return from_python(series.tolist(), wanted)
 
 
-def read_rows(rows: list[Any], path: Path, wanted: pa.DataType) -> pa.Array:
-    """The column at `path` in a list of dicts."""
-    return from_python([at_path(as_row(row), path) for row in rows], wanted)
+class ColumnReader:
+    """Of an Arrow table, a pandas frame or a list of dicts."""
+
+    def __init__(self, table: Any) -> None:
+        self._table = list(map(as_row, table)) if isinstance(table, list) else table
+        self._names = [] if isinstance(table, list) else column_names(table)
+        self._schema = Schema(map(Field, self._names))
+
+    def read(self, path: Path, wanted: pa.DataType, may_lack: bool = False) -> tuple[pa.Array, bool]:
+        """The values, and whether they come from a column that has only NaN to mark a gap with."""
+        table = self._table
+        if isinstance(table, list):
+            return _of_objects(table, path, wanted, may_lack), False
+        name, inside = (dotted, ()) if (dotted := ".".join(path)) in self._schema else (path[0], path[1:])
+        position = self._names.index(self._schema.find(name)[1].name)
+        if isinstance(table, pa.Table | pa.RecordBatch):
+            return _field_of(single(table.column(position)), inside), False
+        # By name is faster.
+        series = table[table.columns[position]] if table.columns.is_unique else table.iloc[:, position]
+        is_numpy = isinstance(series.dtype, np.dtype)
+        if inside and is_numpy:
+            return _of_objects(series.tolist(), inside, wanted, may_lack), True
+        return _field_of(_of_series(series, wanted), inside), is_numpy
+
+
+def holds(table: Any, path: Path, wanted: pa.DataType) -> bool:
+    """Whether any row has the column, readable or not."""
+    try:
+        ColumnReader(table).read(path, wanted, may_lack=True)
+    except ColumnError as error:
+        return not isinstance(error, MissingColumn)
+    return True
 
 
 def column_named(result: Any, name: str, spec: Spec | None) -> pa.Array:
     """Of a table, a frame or a list of dicts. `spec` is None for a column that the plan only passes on."""
-    wanted = spec.type if spec else pa.float64()
-    if isinstance(result, list):
-        column = read_rows(result, (name,), wanted)
-    else:
-        names = column_names(result)
-        column = read_column(result, names.index(spelt_in(names, name)), (), wanted)
+    column, _ = ColumnReader(result).read((name,), spec.type if spec else VECTOR)
     if not spec:
         return column if not pa.types.is_struct(column.type) else conform(column, Spec(VECTOR), numbers_as_text=False)
-    return column if column.type == wanted else conform(column, spec, numbers_as_text=False)
+    return column if column.type == spec.type else conform(column, spec, numbers_as_text=False)
+
+
+def as_vectors(column: Any) -> pa.Array:
+    """From an Arrow column, a pandas one, or any sequence."""
+    if isinstance(column, pa.Array | pa.ChunkedArray):
+        cells = single(column)
+    else:
+        cells = _of_series(column, VECTOR) if hasattr(column, "iloc") else from_python(list(column), VECTOR)
+    return cells if cells.type == VECTOR else conform(cells, Spec(VECTOR), numbers_as_text=False)
 
 
 def with_columns(table: Any, columns: dict[str, pa.ChunkedArray], key: Callable[[str], str]) -> Any:

@@ -30,4 +30,4 @@ def warm_up(plan: Plan, serve_row: Callable[[Any], object]) -> None:
         with contextlib.suppress(ValueError):
             node.step.op.apply(*(pa.array([_any_cell(source.type)], source.type) for source in plan.sources(node)))
     with contextlib.suppress(ValueError, ImportError):  # Only rows need xxhash, so tables work without it.
-        serve_row(_any_row(plan.input_fields()))
+        serve_row(_any_row(plan.input_fields(but=plan.optional_inputs())))

@@ -17,7 +17,8 @@ from sparkops.engine.operand import Operand, over
 from sparkops.engine.workspace import Slots
 from sparkops.ops.base import ElementWise
 from sparkops.ops.types import rank
-from sparkops.plan.binding import Node, Plan
+from sparkops.plan.binding import Plan
+from sparkops.plan.steps import Node
 
 # On either side of a fast SQL form.
 _FASTER, _SLOWER = 0.3, 0.6

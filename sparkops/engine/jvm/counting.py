@@ -14,7 +14,8 @@ from sparkops.engine.jvm.kernels import Input, own_values
 from sparkops.engine.jvm.parameters import encoded, function_name, packed
 from sparkops.engine.workspace import Slots
 from sparkops.ops.types import Spec, element, is_vector, to_ddl, without_timestamps
-from sparkops.plan.binding import Plan, Step
+from sparkops.plan.binding import Plan
+from sparkops.plan.steps import Step
 
 
 def can_count(session: SparkSession, plan: Plan, counters: Sequence[Counter]) -> bool:

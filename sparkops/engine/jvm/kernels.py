@@ -11,11 +11,12 @@ from sparkops.engine.jvm.parameters import function_name, packed
 from sparkops.ops import assemble, bucketize, cast, cross, limits
 from sparkops.ops.arrays.buffers import raw
 from sparkops.ops.arrays.grid import cells_for
+from sparkops.ops.arrays.nested import TOO_MUCH_TEXT
 from sparkops.ops.arrays.text import text_function
 from sparkops.ops.arrays.vectors import TOO_LONG
 from sparkops.ops.errors import ColumnError
 from sparkops.ops.types import Spec, element, is_vector, rank
-from sparkops.plan.binding import Step
+from sparkops.plan.steps import Step
 
 _NULL = -1
 _MOST_LABEL_BYTES = 64 * 2**20
@@ -137,7 +138,7 @@ def _hash_bucket(op: ops.HashBucket, step: Step, inputs: Sequence[Input]) -> lis
 
 @kernel(ops.Cross)
 def _cross(op: ops.Cross, step: Step, inputs: Sequence[Input]) -> list[Any]:
-    return [op.num_buckets, limits.CROSS, cross.TOO_MANY]
+    return [op.num_buckets, limits.CROSS, cross.TOO_MANY, limits.TEXT_BYTES, TOO_MUCH_TEXT]
 
 
 @kernel(ops.Split, beats_sql=_always)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sparkops.ops.types import Spec, to_ddl
-from sparkops.plan.binding import Step
+from sparkops.plan.steps import Step
 
 
 def _bytes_of(value: Any) -> bytes:

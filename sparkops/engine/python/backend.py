@@ -14,7 +14,8 @@ from sparkops.engine.python.worker import Worker
 from sparkops.engine.versions import SparkVersion
 from sparkops.engine.workspace import Slots, Workspace
 from sparkops.ops.types import Spec, is_vector
-from sparkops.plan.binding import Node, Plan
+from sparkops.plan.binding import Plan
+from sparkops.plan.steps import Node
 
 _ARROW_COST, _PANDAS_COST, _AVOIDED = 1.0, 2.56, 5.0
 

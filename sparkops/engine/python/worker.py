@@ -10,8 +10,9 @@ import pyarrow as pa
 from sparkops.engine.python import pandas_worker
 from sparkops.engine.python.packing import Packing, as_declared
 from sparkops.ops.types import without_timestamps
-from sparkops.plan.binding import Node, Plan
+from sparkops.plan.binding import Plan
 from sparkops.plan.kernels import Columns, Kernels, gathered
+from sparkops.plan.steps import Node
 
 Work = Callable[[Iterable[Columns]], Iterator[Columns]]
 

@@ -13,7 +13,8 @@ from sparkops.engine.sql.forms import FORMS, Cell
 from sparkops.engine.versions import SparkVersion
 from sparkops.engine.workspace import Slots
 from sparkops.ops.types import rank, to_ddl
-from sparkops.plan.binding import Node, Plan
+from sparkops.plan.binding import Plan
+from sparkops.plan.steps import Node
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,14 @@
 """Hashes, ids and their values in SQL."""
 
+from dataclasses import replace
+
 import pyarrow as pa
 
 from sparkops.engine import sql_text as sql
 from sparkops.engine.budget import Sql
 from sparkops.engine.sql.forms import SLOW, Cell, form, unless_dense
-from sparkops.ops import Cross, HashBucket, LabelEncode, Lookup, Vocabulary
+from sparkops.ops import Cross, Fold, HashBucket, LabelEncode, Lookup, TableIndex, Vocabulary, limits
+from sparkops.ops.fold import NoFold
 from sparkops.ops.label_encode import UNSEEN
 from sparkops.ops.types import element, rank, to_ddl
 
@@ -33,6 +36,36 @@ def cross(op: Cross, *cells: Cell) -> Sql:
     any_null = " or ".join(f"{cell.sql} is null" for cell in cells)
     text = f"if({any_null}, null, {_bucket(f'concat({parts})', op.num_buckets)})"
     return Sql(text, 6 * len(cells) + 5, reads=3)
+
+
+def _is_unlabelled(label: Cell) -> str:
+    return f"({label.sql} is null{f' or isnan({label.sql})' if pa.types.is_floating(label.type) else ''})"
+
+
+@form(Fold, when=lambda op, label, *keys: _has_text(*keys))
+def fold(op: Fold, label: Cell, *keys: Cell) -> Sql:
+    plain = (
+        replace(key, sql=sql.micros(key.sql, key.type)) if pa.types.is_timestamp(key.type) else key for key in keys
+    )
+    crossed = cross(Cross(op.num_folds), *plain)
+    return Sql(f"if({_is_unlabelled(label)}, null, coalesce({crossed.text}, 0))", crossed.operations + 4, crossed.reads)
+
+
+@form(NoFold)
+def no_fold(op: NoFold, label: Cell) -> Sql:
+    if not op.absent_key:
+        return Sql("int(null)")
+    return Sql(f"if({_is_unlabelled(label)}, int(null), {sql.fail(f'{label.subject} {op.complaint}')})", 6, reads=2)
+
+
+@form(TableIndex)
+def table_index(op: TableIndex, ids: Cell, *fold: Cell) -> Sql:
+    def of_id(x: str) -> str:
+        at = f"({x} + {op.num_ids} * coalesce({fold[0].sql} + 1, 0))" if fold else x
+        first = f"{at} * {op.num_classes}"
+        return at if op.num_classes == 1 else f"sequence({first}, {first} + {op.num_classes - 1})"
+
+    return Sql(ids.each(of_id), 6, reads=1 if op.num_classes == 1 else 2)
 
 
 def _lookup_cost(op: Vocabulary | LabelEncode, cell: Cell, alike: int) -> float:
@@ -68,7 +101,12 @@ def _refusal(cell: Cell, x: str, complaint: str) -> str:
     return sql.refuse(f"{cell.subject} holds ", x, cell.element, complaint)
 
 
-@form(Lookup, when=lambda op, source: 0 < len(op.values) <= _MOST_ENTRIES)
+def _table_cost(op: Lookup, cell: Cell, alike: int) -> float:
+    """The whole table stands in the query's text."""
+    return SLOW if len(op.values) > _MOST_ENTRIES else unless_dense(op, cell, alike)
+
+
+@form(Lookup, when=lambda op, source: 0 < len(op.values) <= _MOST_ENTRIES * (limits.FOLDS + 1), cost=_table_cost)
 def look_up(op: Lookup, cell: Cell) -> Sql:
     def entry(x: str) -> str:
         is_id = f"{x} >= 0 and {x} < {len(op.values)} and {x} % 1 = 0"

@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from sparkops.ops.arrays import allowance
 from sparkops.ops.arrays.vectors import require_densifiable
 from sparkops.ops.types import LOCAL_TIME, element, is_vector, nest, rank
 
@@ -29,6 +30,7 @@ def as_list(vector: dict[str, Any]) -> list[float]:
     if vector["type"] or vector["size"] == len(vector["values"]):
         return vector["values"]
     require_densifiable(vector["size"])
+    allowance.spend(vector["size"])
     values = [0.0] * vector["size"]
     for index, value in zip(vector["indices"], vector["values"], strict=True):
         values[index] = value

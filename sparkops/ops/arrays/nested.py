@@ -8,12 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from sparkops.ops import limits
+from sparkops.ops.arrays import allowance
 from sparkops.ops.arrays.buffers import Flat, nulls, raw, validity
 from sparkops.ops.errors import BatchTooLarge, ColumnError
 
 TOO_MUCH_TEXT = (
     f"would make more text for one row than the limit of {limits.TEXT_BYTES:,} bytes. Use shorter text or arrays."
 )
+_ELEMENT_BYTES = 8
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,7 @@ def merged(axes: Sequence[Axis], count: int) -> Axis:
 
 
 def check_expansion(lengths: Flat) -> None:
+    allowance.spend_each(lengths)
     if len(lengths) > 1 and lengths.sum() > limits.BATCH_ELEMENTS:
         raise BatchTooLarge
 
@@ -105,10 +108,13 @@ def require_short_text(size: float) -> None:
     """`size` is the bytes that a step is about to build for one row."""
     if size > limits.TEXT_BYTES:
         raise ColumnError(TOO_MUCH_TEXT)
+    allowance.spend(size / _ELEMENT_BYTES)
 
 
 def check_text_expansion(sizes: Flat) -> None:
     """`sizes` are the bytes that a step is about to build for each row."""
-    require_short_text(sizes.max(initial=0))
+    if sizes.max(initial=0) > limits.TEXT_BYTES:
+        raise ColumnError(TOO_MUCH_TEXT)
+    allowance.spend_each(sizes / _ELEMENT_BYTES)
     if sizes.sum() > limits.BATCH_TEXT_BYTES:
         raise BatchTooLarge

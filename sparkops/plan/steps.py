@@ -1,0 +1,36 @@
+"""An op with its columns: by name, and once it is bound, by slot."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sparkops.ops import Op
+from sparkops.ops.errors import subject
+
+ENGINES = ("auto", "jvm", "native", "arrow", "pandas")
+SCRATCH = "__sparkops_scratch"
+"""The name for a column that only the next steps of its stage read. It is never an output."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """An op with its column names."""
+
+    op: Op
+    inputs: Sequence[str]
+    output: str
+    stage: str
+    """The name that the user knows it by, for messages."""
+    engine: str = "auto"
+
+    @property
+    def subject(self) -> str:
+        return subject(self.stage, self.inputs)
+
+
+@dataclass(frozen=True)
+class Node:
+    """A step that reads and writes slots. Unlike a name, a slot is never reused."""
+
+    step: Step
+    args: tuple[int, ...]
+    slot: int
