@@ -10,7 +10,7 @@ import sparkops
 from sparkops.job import run
 from sparkops.job.failures import in_brief
 from sparkops.plan import storage
-from sparkops.tensorboard import watches
+from sparkops.tensorboard import connect_watches, logger
 from tests.helpers import scalars, setting
 from tests.jobs import BUCKETIZE, PEOPLE, ROWS
 
@@ -99,13 +99,14 @@ def test_the_model_and_the_curves_go_to_dbfs(job, monkeypatch):
 
 def test_a_client_without_observations_counts_and_watches_by_scanning(job, monkeypatch):
     """As the 3.5 Connect client is."""
-    monkeypatch.setattr(watches, "is_connect", lambda spark: True)
-    for module in (run, watches):
+    monkeypatch.setattr(logger, "is_connect", lambda spark: True)
+    monkeypatch.setattr(connect_watches, "has_sound_observation", lambda spark: False)
+    for module in (run, connect_watches):
         monkeypatch.setattr(module, "has_observation", lambda spark: False)
         monkeypatch.delattr(module, "Observation")
     logging = {"log_dir": str(job.folder / "runs"), "watch": ["bucket"], "aggregates": ["sum"]}
     printed = job.run(job.file(f"{PEOPLE},,,\n"), tensorboard=logging)
-    assert "Wrote 2 rows" in printed and "Skipped 1 rows" in printed and "has no Observation" in job.warnings
+    assert "Wrote 2 rows" in printed and "Skipped 1 rows" in printed
     assert (job.rows(), scalars(job.folder / "runs")) == (ROWS, {"sum_output_bucket": [(0, 1)]})
 
 

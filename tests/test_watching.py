@@ -1,10 +1,9 @@
-"""watch, summarize and recorder."""
+"""watch and summarize."""
 
 import os
 import pickle
 import warnings
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,10 +13,11 @@ from pyspark.ml.linalg import Vectors, VectorUDT
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from sparkops.engine import workarounds
 from sparkops.ml import Bucketize
 from sparkops.tensorboard import ScalarLogger
 from tests import reference
-from tests.helpers import NAN, counting_scans, events_in, exact, scalars
+from tests.helpers import INF, NAN, counting_scans, events_in, exact, scalars, setting, spark_version
 
 
 @pytest.fixture
@@ -33,6 +33,10 @@ def logged(tmp_path, log):
         return {tag: value for tag, [(_, value)] in scalars(tmp_path / "run").items()}
 
     return flushed
+
+
+def scans_first(spark):
+    return workarounds.is_connect(spark) and spark_version(spark) < (4, 3)
 
 
 def run(frame):
@@ -84,13 +88,46 @@ def test_ids_get_a_histogram(spark, log, tmp_path, way):
 
 def test_nothing_is_made_up(spark, log, logged, tmp_path):
     watched = log.watch(spark.range(3).selectExpr("double(null) as x"), ["x"])
-    with pytest.warns(UserWarning, match='No point is written for "x": no action'):
-        log.flush(step=0)
-    assert scalars(tmp_path / "run") == {}
+    if not scans_first(spark):
+        with pytest.warns(UserWarning, match='No point is written for "x": no action'):
+            log.flush(step=0)
+        assert scalars(tmp_path / "run") == {}
     run(watched)
     assert logged() == {"count_output_x": 0, "nulls_output_x": 3}
     with pytest.warns(UserWarning, match="nothing to write"):
         log.flush(step=2)
+
+
+def test_huge_values_give_the_points_that_fit(spark, log, tmp_path):
+    frame = spark.range(0, 2, 1, 1).selectExpr("9223372036854775807L as n", "array(1e308, id) as x", "double('inf') i")
+    with setting(spark, "spark.sql.ansi.enabled", True), pytest.warns(UserWarning, match="overflows") as caught:  # noqa: PT031
+        assert log.watch(frame, frame.columns, ["sum", "min", "max"]).count() == 2
+        log.flush(step=1)
+    assert [str(each.message).split('"')[1] for each in caught if "overflows" in str(each.message)] == [
+        "sum_output_x",
+        "max_output_x",
+    ]
+    expected = {"sum_output_n": 2**64, "min_output_n": 2**63, "max_output_n": 2**63, "min_output_x": 0}
+    expected |= {"sum_output_i": INF, "min_output_i": INF, "max_output_i": INF}
+    assert scalars(tmp_path / "run") == {tag: [(1, value)] for tag, value in expected.items()}
+
+
+def test_two_watches_and_a_join_with_itself(spark, log, logged):
+    inner = log.watch(spark.range(0, 10, 1, 2).selectExpr("id", "array(id) as a"), ["a"], ["sum"])
+    outer = log.watch(inner.where("id > 6"), ["id"], ["sum"])
+    assert len(outer.join(outer, "id").collect()) == 3
+    assert logged() == {"sum_output_a": 45, "sum_output_id": 24}
+    with pytest.warns(UserWarning, match="nothing to write"):
+        log.flush(step=2)
+
+
+def test_a_stream_can_join_a_watched_frame(spark, log, tmp_path):
+    spark.range(0, 2, 1, 1).write.parquet(str(tmp_path / "in"))
+    stream = spark.readStream.schema("id long").parquet(str(tmp_path / "in"))
+    joined = stream.join(log.watch(spark.range(0, 5, 1, 1), ["id"]), "id")
+    joined.writeStream.format("memory").queryName("joined").trigger(once=True).start().awaitTermination()
+    assert sorted(spark.table("joined").collect()) == [(0,), (1,)]
+    spark.catalog.dropTempView("joined")
 
 
 def test_a_watch_serves_many_steps(spark, log, tmp_path):
@@ -150,12 +187,21 @@ PLANS = {
 }
 
 
-@pytest.mark.classic
-@pytest.mark.parametrize("plan", PLANS)
-@pytest.mark.parametrize("shuffled", [False, True])
+ON_CONNECT_TOO = ["sort", "union with itself", "filter and prune", "show, then all"]
+# Adaptive execution changes the partitions of a shuffled frame from one action or stage to the next.
+SHUFFLED_TOO = ["sort", "union with itself", "coalesce after a full action", "cached in two goes"]
+
+
+@pytest.mark.parametrize(
+    ("plan", "shuffled"),
+    [
+        *(pytest.param(plan, False, marks=[pytest.mark.classic] * (plan not in ON_CONNECT_TOO)) for plan in PLANS),
+        *(pytest.param(plan, True, marks=pytest.mark.classic) for plan in SHUFFLED_TOO),
+    ],
+)
 def test_each_row_counts_once(spark, log, logged, plan, shuffled):
-    frame = spark.range(0, 200, 1, 6).where("id < 100")
-    PLANS[plan](log.watch(frame.repartition(4) if shuffled else frame, ["id"], ["count", "sum"]))
+    frame = spark.range(0, 160, 1, 3).where("id < 100")  # The last partition is empty.
+    PLANS[plan](log.watch(frame.repartition(3) if shuffled else frame, ["id"], ["count", "sum"]))
     assert logged() == {"count_output_id": 100, "sum_output_id": 4950}
 
 
@@ -189,13 +235,16 @@ SOURCES = {
 }
 
 
-@pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.parametrize(
+    "source",  # On Connect, a watch does not depend on how its frame is partitioned.
+    [pytest.param(name, marks=[pytest.mark.classic] * (name not in ("pandas", "parquet", "join"))) for name in SOURCES],
+)
 def test_every_kind_of_source(spark, log, tmp_path, source):
     watched = log.watch(SOURCES[source](spark, str(tmp_path / "in")), ["id"], ["count", "sum"])
     with warnings.catch_warnings(action="error", category=UserWarning):
         assert len(watched.collect()) == 100
         log.flush(step=1)
-        watched.write.parquet(str(tmp_path / "out"))
+        run(watched)
         log.flush(step=2)
     assert scalars(tmp_path / "run") == {
         "count_output_id": [(1, 100), (2, 100)],
@@ -205,27 +254,43 @@ def test_every_kind_of_source(spark, log, tmp_path, source):
 
 @pytest.mark.classic
 def test_a_failed_action_writes_nothing_even_under_a_union(spark, log, tmp_path):
-    watched = log.watch(spark.range(100).repartition(6), ["id"]).union(spark.range(1))
+    watched = log.watch(spark.range(100).repartition(3), ["id"]).union(spark.range(1))
     with pytest.raises(Exception, match="injected"):
-        watched.select(F.assert_true(F.spark_partition_id() != 4, "injected")).collect()
-    with pytest.warns(UserWarning, match="of its 6 partitions were read to the end"):
+        watched.select(F.assert_true(F.spark_partition_id() != 2, "injected")).collect()
+    with pytest.warns(UserWarning, match="of its 3 partitions were read to the end"):
         log.flush(step=1)
     assert scalars(tmp_path / "run") == {}
 
 
 @pytest.mark.classic
-def test_a_scheduler_that_hides_its_rdds_still_gives_totals(spark, log, logged):
-    watched = log.watch(spark.range(0, 100, 1, 3), ["id"], ["count"])
-    real = spark.sparkContext
-    log._watches[0]._context = SimpleNamespace(_jsc=real._jvm.java.lang.Object(), statusTracker=real.statusTracker)
-    watched.collect()
-    assert logged() == {"count_output_id": 100}
+def test_a_scheduler_that_hides_its_stages_costs_only_the_points(spark, log, tmp_path, monkeypatch):
+    monkeypatch.setattr(workarounds, "_lineage", lambda rdd: rdd.noSuchMethod())
+    recorder = log.recorder()
+    log.watch(spark.range(0, 4, 1, 1), ["id"]).foreach(lambda row: recorder.scalar("x", row.id, step=1))
+    with pytest.warns(UserWarning, match="scheduler does not tell") as caught:
+        log.flush(step=1)
+    assert (len(caught), scalars(tmp_path / "run")) == (2, {})
+
+
+@pytest.mark.classic
+def test_another_udf_in_the_stage_is_not_taken_for_the_watch(spark, log, logged, tmp_path):
+    def with_udf(frame):
+        return Bucketize(inputCol="id", outputCol="b", boundaries=[1], engine="pandas").transform(frame)
+
+    # The one task that runs reads two of the watch's partitions, which is as many as the UDF has.
+    merged = with_udf(log.watch(spark.range(0, 8, 1, 4), ["id"]).coalesce(2))
+    assert merged.sortWithinPartitions("b", F.desc("id")).take(1) == [(0, 0)]
+    with pytest.warns(UserWarning, match="only 2 of its 4 partitions"):
+        log.flush(step=0)
+    narrow, wide = spark.range(0, 4, 1, 1), spark.range(0, 6, 1, 2)
+    run(with_udf(log.watch(narrow, "id", "sum", var_type="a").union(log.watch(wide, "id", "sum", var_type="b"))))
+    assert logged() == {"sum_a_id": 6, "sum_b_id": 15}
 
 
 @pytest.mark.classic
 def test_retried_tasks_count_once(spark, log, logged, tmp_path):
-    run(failing_once(log.watch(spark.range(0, 100, 1, 3), ["id"], ["count", "sum"]), str(tmp_path)))
-    assert len(list(tmp_path.glob("failed-*"))) == 3
+    run(failing_once(log.watch(spark.range(0, 100, 1, 2), ["id"], ["count", "sum"]), str(tmp_path)))
+    assert len(list(tmp_path.glob("failed-*"))) == 2
     assert logged() == {"count_output_id": 100, "sum_output_id": 4950}
 
 
@@ -265,47 +330,3 @@ def test_summarize_draws_a_curve_over_a_stream(spark, log, tmp_path):
     writer = stream.writeStream.foreachBatch(lambda batch, number: log.summarize(batch, ["id"], ["count"], step=number))
     writer.option("checkpointLocation", str(tmp_path / "state")).trigger(availableNow=True).start().awaitTermination()
     assert scalars(tmp_path / "run") == {"count_output_id": [(0, 1), (1, 2), (2, 3)]}
-
-
-@pytest.mark.classic
-def test_recorders_average_and_survive_retries(spark, tmp_path):
-    frame = spark.range(0, 10, 1, 3)  # Partitions of 3, 3 and 4 rows.
-    with ScalarLogger(tmp_path) as log:
-        recorder = log.recorder()
-
-        def per_partition(rows):
-            ids = [row.id for row in rows]
-            retry = TaskContext.get().attemptNumber()
-            recorder.scalar("weighted", np.mean(ids) if retry else 1000, step=1, weight=len(ids))
-            if not retry:
-                raise RuntimeError("injected")
-
-        def per_batch(batches):
-            for batch in batches:
-                for value in batch["id"]:
-                    recorder.visualize("fc", "weight", "mean", step=2, value=value)
-                yield batch
-
-        @F.pandas_udf("long")
-        def in_udf(ids: pd.Series) -> pd.Series:
-            recorder.scalar("rows", len(ids), step=3)
-            return ids
-
-        frame.foreachPartition(per_partition)
-        mapped = frame.mapInPandas(per_batch, frame.schema)
-        mapped.orderBy("id").collect()
-        mapped.take(4)
-        frame.select(in_udf("id")).collect()
-        assert len(recorder._inbox.accumulator.value) == 9
-    assert scalars(tmp_path) == {
-        "weighted": [(1, 4.5)],
-        "mean_weight_fc": [(2, 4.5)],
-        "rows": [(3, pytest.approx(10 / 3))],
-    }
-
-
-def test_a_recorder_needs_accumulators(spark, log, request):
-    if not request.config.getoption("--connect"):
-        pytest.skip("Classic Spark has accumulators.")
-    with pytest.raises(RuntimeError, match="Spark Connect does not have"):
-        log.recorder()

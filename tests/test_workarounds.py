@@ -10,10 +10,11 @@ import pandas as pd
 import pytest
 from pyspark import SparkContext
 from pyspark.ml.linalg import Vectors
-from pyspark.sql import SparkSession
+from pyspark.sql import Observation, SparkSession
 from pyspark.sql import functions as F
 from pyspark.status import SparkStageInfo
 
+from sparkops.engine.workarounds import has_sound_observation
 from tests.helpers import ROOT, spark_version
 
 pytestmark = pytest.mark.classic
@@ -26,6 +27,12 @@ def public_names(*owners):
 def test_has_observation():
     requirements = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
     assert any(each.startswith("pyspark>=3.") for each in requirements)
+
+
+def test_has_sound_observation(spark):
+    observation = Observation()
+    spark.range(0, 4, 1, 2).observe(observation, F.count("id").alias("rows")).orderBy(F.desc("id")).collect()
+    assert observation.get["rows"] == (4 if has_sound_observation(spark) else 8)
 
 
 def test_require_arrow_and_pandas():
@@ -60,7 +67,7 @@ def test_finished_frame(spark):
         spark.range(1).select(nested("id")).collect()
 
 
-def test_udf_rdds_of_running_stage():
+def test_scheduled_stage():
     assert not re.search("rdd|partition", " ".join(SparkStageInfo._fields), re.IGNORECASE)
 
 

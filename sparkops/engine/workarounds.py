@@ -22,6 +22,8 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from pyspark.sql.pandas import utils as pandas_utils
 
+from sparkops.engine.versions import SparkVersion
+
 JVM_ERRORS = (Py4JError, PySparkException)
 
 
@@ -77,24 +79,68 @@ class FinishedFrame(pd.DataFrame):
         return FinishedFrame
 
 
+def has_sound_observation(spark: SparkSession) -> bool:
+    """Whether an Observation counts each row once, always reports, and cannot fail the action. For any session.
+
+    An earlier server counts a partition again when a sort samples it or its stage is recomputed. A 4.0 server is silent
+    about a plan that it has seen before (SPARK-53908), and has races that `to_json` (SPARK-53878) and
+    `histogram_numeric` (SPARK-52006) can lose. A 4.0 client raises on a join or union of an observed frame with itself.
+    """
+    return min(SparkVersion.of(spark).number, SparkVersion.of(None).number) >= (4, 3)
+
+
 class Rdd(NamedTuple):
     id: int
     partitions: int
 
 
-def udf_rdds_of_running_stage(spark_context: Any, stage: int) -> list[Rdd]:
-    """The RDDs in which the stage runs Arrow UDFs.
+class ScheduledStage:
+    """What the scheduler knows of a stage's latest attempt. It forgets all that when the job ends, so ask before.
 
-    Spark tells how many tasks a job has, but not of how many partitions, and forgets the RDDs when the job ends.
+    PySpark tells how many tasks a job has, but not of how many partitions, nor of which RDDs.
     """
-    try:
-        infos = spark_context._jsc.sc().dagScheduler().stageIdToStage().apply(stage).latestInfo().rddInfos()
-        every = [infos.apply(at) for at in range(infos.size())]
-        udfs = [info for info in every if info.scope().isDefined() and "ArrowEvalPython" in info.scope().get().name()]
-        return [Rdd(info.id(), info.numPartitions()) for info in udfs or every]
-    except JVM_ERRORS:  # A vendor's scheduler may differ. Its stage then stands for the RDD.
-        known = spark_context.statusTracker().getStageInfo(stage)
-        return [Rdd(stage, known.numTasks if known else 1)]
+
+    def __init__(self, spark_context: Any, stage_id: int, marker: bytes) -> None:
+        """`marker` is a part of the pickle of one Python function that the stage runs."""
+        stage = spark_context._jsc.sc().dagScheduler().stageIdToStage().apply(stage_id)
+        self._attempt = stage.latestInfo()
+        self.tasks: int = stage.numTasks()
+        self.partitions: int = stage.rdd().getNumPartitions()
+        """More than `tasks` where a limit asks for only some."""
+        running = _running_python(spark_context._jvm, stage.rdd(), marker)
+        self.rdds = [Rdd(rdd.id(), rdd.getNumPartitions()) for rdd in running]
+        """Those that run the function. A union of a frame with itself has two."""
+
+    def has_ended(self) -> bool:
+        return bool(self._attempt.completionTime().isDefined())
+
+    def has_failed(self) -> bool:
+        return bool(self._attempt.failureReason().isDefined())
+
+
+def _lineage(rdd: Any) -> list[Any]:
+    """The RDD, and those that it is computed from within one stage."""
+    ancestors = rdd.getNarrowAncestors()
+    return [rdd, *map(ancestors.apply, range(ancestors.size()))]
+
+
+def _running_python(jvm: Any, last: Any, marker: bytes) -> list[Any]:
+    """The earliest RDDs that hold the marker, in the form in which Spark sends them to executors."""
+    every = sorted(_lineage(last), key=lambda rdd: rdd.id())
+    python = [rdd for rdd in every if re.search("Python|Pandas|InArrow", _operator(rdd))]
+    if len(python) == 1:
+        return python
+    found: list[Any] = []
+    for rdd in python or every:
+        follows_one = found and {each.id() for each in found} & {each.id() for each in _lineage(rdd)}
+        if not follows_one and marker in jvm.org.apache.spark.util.Utils.serialize(rdd):
+            found.append(rdd)
+    return found or python  # A pickle of over a megabyte is broadcast, and so is not in the RDD.
+
+
+def _operator(rdd: Any) -> str:
+    scope = rdd.scope()
+    return f"{rdd.getClass().getName()} {scope.get().name() if scope.isDefined() else ''}"
 
 
 @contextlib.contextmanager

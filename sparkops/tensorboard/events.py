@@ -33,8 +33,7 @@ def event_of(point: Point) -> Event:
     if isinstance(point.value, Histogram):
         value = Summary.Value(tag=point.tag, histo=_histogram(point.value))
     else:
-        with np.errstate(over="ignore"):
-            value = Summary.Value(tag=point.tag, simple_value=float(np.float32(point.value)))
+        value = Summary.Value(tag=point.tag, simple_value=float(np.float32(point.value)))
     return Event(wall_time=time.time(), step=point.step, summary=Summary(value=[value]))
 
 

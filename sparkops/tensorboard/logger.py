@@ -16,15 +16,15 @@ from sparkops.engine.workarounds import is_connect
 from sparkops.ops.errors import ColumnError, listing, one_of
 from sparkops.ops.types import require_numbers
 from sparkops.tensorboard import totals_sql
+from sparkops.tensorboard.connect_watches import connect_watch
 from sparkops.tensorboard.event_log import EventLog
 from sparkops.tensorboard.events import event_of
-from sparkops.tensorboard.inbox import Inbox
 from sparkops.tensorboard.points import Histogram, Point, checked_point, checked_step, systemml_tag
-from sparkops.tensorboard.recorder import Recorder, take_recorded
+from sparkops.tensorboard.recorder import Recorder, Recordings
 from sparkops.tensorboard.totals import AGGREGATES, Totals, Watched
-from sparkops.tensorboard.watches import Incomplete, Watch, watch_for
+from sparkops.tensorboard.watches import AccumulatedWatch, Inexact, Watch
 
-Values = dict[str, float | Histogram]
+Values = dict[str, float | Histogram | None]
 
 
 def _watched(
@@ -76,11 +76,12 @@ class ScalarLogger:
         self._lock = threading.RLock()
         self._pending: list[Any] = []
         self._watches: list[Watch] = []
-        self._inboxes: dict[Any, Inbox] = {}
+        self._recordings: dict[Any, Recordings] = {}
+        self._complaints: list[str] = []
         self._closed = False
 
     def scalar(self, tag: str, value: float, step: int) -> None:
-        """Add one point. Its step truncates to int64, and its value is float32."""
+        """Add one point. Its step is a whole number, and its value is rounded to float32."""
         self._add([Point(*checked_point(tag, value, step))])
 
     def visualize(self, layer_name: str, var_type: str, agg_fn: str, step: int, value: float) -> None:
@@ -88,16 +89,26 @@ class ScalarLogger:
         self.scalar(systemml_tag(layer_name, var_type, agg_fn), value, step)
 
     def watch(
-        self, df: DataFrame, columns: Sequence[str], aggregates: Sequence[str] = AGGREGATES, *, var_type: str = "output"
+        self,
+        df: DataFrame,
+        columns: Sequence[str],
+        aggregates: Sequence[str] = AGGREGATES,
+        *,
+        var_type: str = "output",
+        all_rows_read: bool = False,
     ) -> DataFrame:
-        """`df` unchanged, but totalling `columns` as the next action reads it. `flush` writes the totals."""
-        watched, spark = _watched("watch", df, columns, aggregates, var_type), df.sparkSession
+        """`df` unchanged, but totalling `columns` as the next action reads it. `flush` writes the totals.
+
+        `all_rows_read` is your promise that no action stops early, and that you cache neither the result nor a frame
+        made from it. It can save counting the rows on Spark Connect.
+        """
+        watched = _watched("watch", df, columns, aggregates, var_type)
+        self._require_open()
+        on_connect = is_connect(df.sparkSession)
+        watch = connect_watch(df, watched, all_rows_read) if on_connect else AccumulatedWatch(df, watched)
         with self._lock:
-            self._require_open()
-            watch = watch_for(spark, watched)
-            result = watch.attach(df)
             self._watches.append(watch)
-        return result
+        return watch.frame
 
     def summarize(
         self,
@@ -111,10 +122,10 @@ class ScalarLogger:
         """Total `columns` now, in one scan, and write the points. Returns the scalars by tag, in float64."""
         watched, step = _watched("summarize", df, columns, aggregates, var_type), checked_step(step)
         self._require_open()
-        values = _values(watched, totals_sql.scan(df, watched))
+        values = _values(watched, totals_sql.scan(df, watched).totals)
         self._add(Point(tag, step, value) for tag, value in values.items())
         self._write()
-        return {tag: value for tag, value in values.items() if not isinstance(value, Histogram)}
+        return {tag: value for tag, value in values.items() if isinstance(value, int | float)}
 
     def drift(self, drift: Drift, step: int | datetime.date | None = None) -> int:
         """Write each column's PSI, null rate and unseen rate, as `psi_drift_{column}` and so on.
@@ -138,9 +149,9 @@ class ScalarLogger:
             )
         with self._lock:
             self._require_open()
-            if spark.sparkContext not in self._inboxes:
-                self._inboxes[spark.sparkContext] = Inbox.on(spark.sparkContext)
-            return Recorder(self._inboxes[spark.sparkContext])
+            if spark.sparkContext not in self._recordings:
+                self._recordings[spark.sparkContext] = Recordings(spark.sparkContext)
+            return self._recordings[spark.sparkContext].recorder()
 
     def flush(self, step: int | None = None) -> None:
         """Write all that is waiting, with watched totals at `step`, and reset them.
@@ -151,18 +162,18 @@ class ScalarLogger:
         step = None if step is None else checked_step(step)
         with self._lock:
             self._require_open()
-            for inbox in self._inboxes.values():
-                self._add(take_recorded(inbox))
-            values, complaints = self._take_watched([w for w in self._watches if step is not None or not w.flushed])
-            if step is not None and not (values or complaints or self._pending):
-                complaints.append(
-                    "flush has nothing to write: no action has read a watched frame since the last flush."
+            for recordings in self._recordings.values():
+                points, complaints = recordings.take()
+                self._add(points)
+                self._complaints += complaints
+            values = self._take_watched([w for w in self._watches if step is not None or not w.flushed])
+            if step is not None and not (values or self._complaints or self._pending):
+                self._complaints.append(
+                    "flush has nothing to write: no action has reported on a watched frame since the last flush."
                 )
             step = self._log.next_step(list(values)) if step is None else step
             self._add(Point(tag, step, value) for tag, value in values.items())
             self._write()
-        for complaint in complaints:
-            warnings.warn(complaint, stacklevel=2)
 
     def close(self) -> None:
         """Flush, and refuse further points."""
@@ -183,26 +194,26 @@ class ScalarLogger:
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("A ScalarLogger stays on the driver. Give executors its recorder() instead.")
 
-    def _take_watched(self, watches: Sequence[Watch]) -> tuple[Values, list[str]]:
+    def _take_watched(self, watches: Sequence[Watch]) -> Values:
         values: Values = {}
-        complaints = []
-        for watch in watches:
+        # The latest goes first. It may be made from an earlier one, which would take its scan for the next action.
+        for watch in reversed(watches):
             about = f"No point is written for {listing(column.name for column in watch.columns)}"
             try:
                 totals = watch.take()
-            except Incomplete as reason:
-                complaints.append(f"{about}: {reason}, as with a limit or show. Run a full action, or use summarize.")
+            except Inexact as reason:
+                self._complaints.append(f"{about}: {reason}. To total the frame on its own, use summarize.")
             else:
                 own = {} if totals is None else _values(watch.columns, totals)
                 if totals is None and not watch.flushed:
-                    complaints.append(f"{about}: no action has read all of the watched frame, or it has no rows.")
+                    self._complaints.append(f"{about}: no action has reported on the watched frame, or it has no rows.")
                 if shared := own.keys() & values.keys():
-                    complaints.append(
+                    self._complaints.append(
                         f"Two watches give {listing(sorted(shared))}; the later wins. Set var_type on one."
                     )
-                values |= own
+                values = own | values
             watch.flushed = True
-        return values, complaints
+        return values
 
     def _require_open(self) -> None:
         if self._closed:
@@ -211,10 +222,20 @@ class ScalarLogger:
     def _add(self, points: Iterable[Point]) -> None:
         with self._lock:
             self._require_open()
-            self._pending += map(event_of, points)
+            for point in points:
+                if point.overflows():
+                    self._complaints.append(
+                        f'No point is written for "{point.tag}" at step {point.step}: it overflows float32.'
+                    )
+                else:
+                    self._pending.append(event_of(point))
 
     def _write(self) -> None:
+        """Warnings come last, since a filter may turn one into an error."""
         with self._lock:
             self._log.write(self._pending)
             self._pending = []
             self._log.restore_hidden(closing=False)
+            complaints, self._complaints = self._complaints, []
+        for complaint in complaints:
+            warnings.warn(complaint, stacklevel=3)

@@ -9,6 +9,7 @@ from sparkops.ops.errors import shown
 
 _OWN_TAGS = ("training_loss", "validation_loss", "training_accuracy", "validation_accuracy")
 _MOST_BINS = 256
+_FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,14 @@ class Histogram:
 class Point(NamedTuple):
     tag: str
     step: int
-    value: float | Histogram
+    value: float | Histogram | None
+    """None is too large even for float64."""
+
+    def overflows(self) -> bool:
+        """Whether the value is finite, and would be infinite as TensorBoard's float32."""
+        if self.value is None or isinstance(self.value, Histogram):
+            return self.value is None
+        return _FLOAT32_OVERFLOW <= abs(self.value) < math.inf
 
 
 def systemml_tag(layer_name: str, var_type: str, agg_fn: str) -> str:
@@ -37,11 +45,11 @@ def checked_step(step: Any) -> int:
     if isinstance(step, datetime.date):
         return step.year * 10_000 + step.month * 100 + step.day
     try:
-        if not isinstance(step, str | bytes) and -(2**63) <= int(step) < 2**63:
+        if not isinstance(step, str | bytes) and -(2**63) <= int(step) < 2**63 and int(step) == step:
             return int(step)
     except (TypeError, ValueError, OverflowError):
         pass
-    raise ValueError(f"step must be a number that fits in int64, or a date, not {shown(step)}.")
+    raise ValueError(f"step must be a whole number that fits in int64, or a date, not {shown(step)}.")
 
 
 def checked_point(tag: Any, value: Any, step: Any) -> tuple[str, int, float]:

@@ -38,6 +38,32 @@ class Totals:
             known |= {"var": variance, "sd": math.sqrt(variance)}
         return known
 
+    def matches(self, other: "Totals") -> bool:
+        """Whether these could be `other`'s values, added in another order. Histograms are not compared."""
+        ours, theirs = self.moments, other.moments
+        if (ours.count, self.nulls) != (theirs.count, other.nulls):
+            return False
+        if not ours.count:
+            return True
+        rounding = 1e-12 * max((abs(x) for x in (ours.min, ours.max) if math.isfinite(x)), default=0)
+        places = [(each.min, each.max, each.mean) for each in (ours, theirs)]
+        spreads = [math.sqrt(each.squares / each.count) for each in (ours, theirs)]
+        return np.allclose(places[0], places[1], rtol=0, atol=rounding, equal_nan=True) and np.allclose(
+            spreads[0], spreads[1], rtol=1e-6, atol=rounding, equal_nan=True
+        )
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One pass over a frame, or over a part of it."""
+
+    rows: int
+    totals: Sequence[Totals]
+    """For each watched column."""
+
+    def matches(self, other: "Reading") -> bool:
+        return self.rows == other.rows and all(map(Totals.matches, self.totals, other.totals))
+
 
 @dataclass(frozen=True)
 class Watched:
@@ -59,10 +85,14 @@ class Watched:
             bins = Counter(dict(enumerate(counts.tolist())))
         return Totals(Moments.of(elements), elements.nulls, +bins)
 
-    def values(self, totals: Totals) -> dict[str, float | Histogram]:
-        """By tag."""
-        known = totals.aggregates()
-        values: dict[str, float | Histogram] = {name: known[name] for name in self.aggregates if name in known}
+    def values(self, totals: Totals) -> dict[str, float | Histogram | None]:
+        """By tag, with None where finite numbers overflowed float64."""
+        known, finite = totals.aggregates(), math.isfinite(totals.moments.min) and math.isfinite(totals.moments.max)
+        values: dict[str, float | Histogram | None] = {
+            name: None if finite and not math.isfinite(known[name]) else known[name]
+            for name in self.aggregates
+            if name in known
+        }
         if self.spec.ids and totals.bins:
             bins = range(math.ceil(self.spec.ids / self.bin_width))
             values["occupancy"] = Histogram([totals.bins[at] for at in bins], self.bin_width)

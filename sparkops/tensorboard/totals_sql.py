@@ -1,8 +1,9 @@
-"""Totals as one Spark aggregate for each column, for `summarize` and for Connect's `observe`."""
+"""Totals as Spark aggregates, for `summarize` and for Connect's `observe`."""
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -11,7 +12,7 @@ from sparkops.engine import sql_text as sql
 from sparkops.engine.workspace import Workspace
 from sparkops.fit.moments import Moments
 from sparkops.ops.types import element, is_vector, rank
-from sparkops.tensorboard.totals import Totals, Watched
+from sparkops.tensorboard.totals import Reading, Totals, Watched
 
 
 def _sum(array: str, term: sql.Body, zero: str = "0D") -> str:
@@ -30,7 +31,7 @@ def _of_scalars(space: Workspace, cell: str, column: Watched) -> dict[str, str]:
     if column.spec.ids:
         # Exact, since it has room for every distinct value.
         bin_of = f"if({x} >= 0 and {x} < {column.spec.ids}, double(floor({x} / {column.bin_width})), null)"
-        fields["pairs"] = f"histogram_numeric({bin_of}, 512)"
+        fields["pairs"] = f"to_json(histogram_numeric({bin_of}, 512))"
     return fields
 
 
@@ -60,33 +61,35 @@ def _of_tensors(space: Workspace, cell: str, column: Watched) -> dict[str, str]:
         ids = sql.where(values, lambda x: f"{x} >= 0 and {x} < {column.spec.ids}")
         (bins,) = space.add_sql([sql.each(ids, 1, lambda x: f"int(floor({x} / {column.bin_width}))")])
         used = range(-(-column.spec.ids // column.bin_width))
-        fields["bins"] = (
-            "array(" + ", ".join(f"sum(size({bins}) - size(array_remove({bins}, {at})))" for at in used) + ")"
-        )
+        counts = ", ".join(f"sum(size({bins}) - size(array_remove({bins}, {at})))" for at in used)
+        fields["bins"] = f"to_json(array({counts}))"
     return fields
 
 
 def aggregates(space: Workspace, columns: Sequence[Watched]) -> list[Column]:
-    """Each gives JSON for `parse`, which every Connect version can carry as a metric."""
-    cells, result = space.read((column.path, column.spec.type) for column in columns), []
+    """For `parse`. Each is a number, or a histogram as JSON, since not every Connect client takes a nested metric."""
+    cells, texts = space.read((column.path, column.spec.type) for column in columns), ["count(1) as all_rows"]
     for at, (cell, column) in enumerate(zip(cells, columns, strict=True)):
         fields = (_of_tensors if rank(column.spec.type) else _of_scalars)(space, cell, column)
-        struct = ", ".join(f"'{name}', {value}" for name, value in fields.items())
-        result.append(F.expr(f"to_json(named_struct({struct}))").alias(f"c{at}"))
-    return result
+        texts += (f"{value} as {name}_{at}" for name, value in fields.items())
+    return [F.expr(text) for text in texts]
 
 
-def scan(frame: DataFrame, columns: Sequence[Watched]) -> list[Totals]:
+def scan(frame: DataFrame, columns: Sequence[Watched]) -> Reading:
     space = Workspace(frame)
     metrics = aggregates(space, columns)
-    return [parse(text) for text in space.frame.agg(*metrics).collect()[0]]
+    return parse(space.frame.agg(*metrics).collect()[0].asDict(), columns)
 
 
-def parse(text: str) -> Totals:
-    fields = json.loads(text)
-    bins = Counter({int(pair["x"]): int(pair["y"]) for pair in fields.get("pairs") or ()})
-    bins += Counter({at: count or 0 for at, count in enumerate(fields.get("bins") or ())})
-    if not fields.get("count"):
-        return Totals(nulls=fields.get("nulls") or 0)
-    moments = Moments(int(fields["count"]), *(float(fields[name]) for name in ("sum", "squares", "min", "max")))
-    return Totals(moments, fields["nulls"], bins)
+def parse(metrics: Mapping[str, Any], columns: Sequence[Watched]) -> Reading:
+    return Reading(metrics["all_rows"], [_totals(metrics, at) for at in range(len(columns))])
+
+
+def _totals(metrics: Mapping[str, Any], at: int) -> Totals:
+    count, nulls = (int(metrics[f"{name}_{at}"] or 0) for name in ("count", "nulls"))
+    if not count:
+        return Totals(nulls=nulls)
+    pairs, counts = (json.loads(metrics.get(f"{name}_{at}") or "[]") for name in ("pairs", "bins"))
+    bins = Counter({int(pair["x"]): int(pair["y"]) for pair in pairs}) + Counter(dict(enumerate(counts)))
+    moments = Moments(count, *(float(metrics[f"{name}_{at}"]) for name in ("sum", "squares", "min", "max")))
+    return Totals(moments, nulls, bins)

@@ -2,24 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from pyspark import TaskContext
 
 from sparkops.ops.arrays.buffers import wrap
 from sparkops.plan.kernels import Columns
-from sparkops.tensorboard.inbox import Inbox
+from sparkops.tensorboard.inbox import Sender
 from sparkops.tensorboard.totals import Totals, Watched
-
-
-class Source(NamedTuple):
-    """One partition of a watched frame, in the task that read it."""
-
-    stage: int
-    task: int
-    first_row: int | None
-    """Its id names the partition, even after a union or coalesce. An empty partition has none."""
 
 
 @dataclass(frozen=True)
@@ -35,10 +24,13 @@ class Report:
 @dataclass
 class WatchTask:
     columns: Sequence[Watched]
-    inbox: Inbox
+    sender: Sender
 
     def run(self, batches: Iterable[Columns]) -> Iterator[Columns]:
-        """The first column is the row's id. Gives true for each row."""
+        """Gives true for each row. The first column is the row's id.
+
+        The first row's id names the partition, even after a union or coalesce. An empty partition has no name.
+        """
         totals, first_row = [Totals() for _ in self.columns], None
         for ids, *cells in batches:
             if len(ids):
@@ -47,6 +39,4 @@ class WatchTask:
                     so_far + column.totals(own) for so_far, column, own in zip(totals, self.columns, cells, strict=True)
                 ]
             yield [wrap(np.ones(len(ids), np.bool_))]
-        task = TaskContext.get()
-        assert task
-        self.inbox.send(Source(task.stageId(), task.partitionId(), first_row), Report(totals))
+        self.sender.send(first_row, Report(totals))
