@@ -43,13 +43,13 @@ STAGES = [
 # What they take depends on their other Params, and their own tests cover it.
 OTHER_STAGES = {"Expression", "Pad", "TargetEncode"}
 TAKEN = ["true", "1Y", "1S", "1", "1L", "1F", "1D", "1.0BD", "'1'", "date'1970-01-02'", "array(date'1970-01-02')"]
-TAKEN += ["null", "array(null)"]
+TAKEN += ["null", "array()"]
 # With the Spark version that brought each.
 OTHERS = {
     (3, 5): [
         *("X'01'", "timestamp'2020-01-01 01:00:00'", "timestamp_ntz'2020-01-01 01:00:00'"),
         *("interval 1 day", "interval 1 year", "map('k', 1)", "named_struct('values', 1)"),
-        *("array(named_struct('values', array(1)))", "array(array(timestamp'2020-01-01 01:00:00'))", "array()"),
+        *("array(named_struct('values', array(1)))", "array(array(timestamp'2020-01-01 01:00:00'))"),
     ],
     (4, 0): ["make_interval(1)", "parse_json('1')", "map('k', array(X'01'))"],
     (4, 3): ["st_geomfromwkb(X'0101000000000000000000F03F0000000000000040')"],

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import pyarrow as pa
 
-from sparkops.ops.arrays.cells import for_each, type_of
+from sparkops.ops.arrays.cells import for_each
 from sparkops.ops.arrays.nested import pack, unpack
 from sparkops.ops.arrays.vectors import dense, require_densifiable
 from sparkops.ops.types import Spec, element, is_vector, nest, rank
@@ -104,7 +104,7 @@ class Op(ABC):
         """The kernel as a function of one row's Python values. Serving is far faster where an op has its own."""
 
         def by_kernel(*cells: Any) -> Any:
-            columns = (pa.array([cell], type_of(cell, of.type)) for cell, of in zip(cells, sources, strict=True))
+            columns = (pa.array([cell], of.type) for cell, of in zip(cells, sources, strict=True))
             return self.apply(*columns)[0].as_py()
 
         return by_kernel

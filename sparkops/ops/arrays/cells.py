@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from sparkops.ops.arrays import allowance
 from sparkops.ops.arrays.vectors import require_densifiable
-from sparkops.ops.types import LOCAL_TIME, element, is_vector, nest, rank
+from sparkops.ops.types import is_vector, rank
 
 _FLOAT32 = struct.Struct("<f")
 
@@ -43,14 +43,6 @@ def elements(cell: Any, depth: int) -> list[Any]:
     for _ in range(depth):
         items = [item for each in items for item in each or ()]
     return items
-
-
-def type_of(cell: Any, declared: pa.DataType) -> pa.DataType:
-    """A served timestamp may have no zone, where training's had one."""
-    if not pa.types.is_timestamp(element(declared)):
-        return declared
-    is_local = any(time and not time.tzinfo for time in elements(cell, rank(declared)))
-    return nest(LOCAL_TIME, rank(declared)) if is_local else declared
 
 
 def for_each(function: Callable[[Any], Any], dtype: pa.DataType) -> Callable[[Any], Any]:
