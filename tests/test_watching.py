@@ -121,6 +121,7 @@ def test_two_watches_and_a_join_with_itself(spark, log, logged):
         log.flush(step=2)
 
 
+@pytest.mark.classic
 def test_a_stream_can_join_a_watched_frame(spark, log, tmp_path):
     spark.range(0, 2, 1, 1).write.parquet(str(tmp_path / "in"))
     stream = spark.readStream.schema("id long").parquet(str(tmp_path / "in"))
