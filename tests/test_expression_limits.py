@@ -47,6 +47,7 @@ def test_large_requests_are_served_or_refused_in_a_process_of_2_gb(tmp_path):
         (stage(nested("nullif({}, 0)", 90)), 1),
         (stage("_ / array_max(values) + size(values)", inputCol="values"), 100_001.0),
         (stage("array_contains(values, _ * 2)", inputCol="values"), False),
+        (stage(f"_ in ({', '.join(map(str, range(1000)))})", inputCol="values"), False),
         (stage("array_contains(tags, s)"), False),
         (stage("contains('99999 or so', _)", inputCol="tags"), True),
         (stage("if(x = 1, 0, length(replace(s, 'a', s)))"), 0),

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from sparkops.ops.arrays.cells import as_list, for_each
+from sparkops.ops.arrays.cells import as_list
 from sparkops.ops.arrays.nested import merged, pack, unpack
 from sparkops.ops.arrays.vectors import dense, require_densifiable
 from sparkops.ops.base import Op, RowFunction, kept_length
@@ -14,7 +14,7 @@ from sparkops.ops.errors import ColumnError, checked_bool
 from sparkops.ops.expression.batch import Batch
 from sparkops.ops.expression.checker import typed
 from sparkops.ops.expression.kernel import Kernel
-from sparkops.ops.expression.row import UNUSUAL, new_row, row_function
+from sparkops.ops.expression.row import UNUSUAL, for_elements, new_row, row_function
 from sparkops.ops.expression.terms import Term
 from sparkops.ops.expression.times import checked_zone
 from sparkops.ops.expression.tree import Tree, checked_tree, leaves
@@ -73,17 +73,11 @@ class Expression(Op):
 
     def on_row(self, *sources: Spec) -> RowFunction:
         by_kernel, types = super().on_row(*sources), [source.type for source in sources]
-        compute = row_function(self.term(types), self.time_zone)
+        term = self.term(types)
+        of_row = row_function(term, self.time_zone)
+        if self.per_element and rank(types[0]):
+            of_row = for_elements(of_row, term, as_array(types[0]))
         vectors = [at for at, dtype in enumerate(types) if is_vector(dtype)]
-
-        def of_elements(row: list[Any]) -> Any:
-            def of_element(x: Any) -> Any:
-                row[0] = x
-                return compute(row)
-
-            return for_each(of_element, as_array(types[0]))(row[0])
-
-        of_row = of_elements if self.per_element and rank(types[0]) else compute
 
         def of_cells(*cells: Any) -> Any:
             row = new_row(cells)

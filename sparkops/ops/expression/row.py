@@ -1,6 +1,6 @@
 """A term as a function of one row's Python values, for serving.
 
-It computes only ordinary values. For an overflow, an infinity, bad text or much text it raises one of `UNUSUAL`, and
+It computes only ordinary values. For an overflow, an infinity, bad text or much work it raises one of `UNUSUAL`, and
 the kernel decides. As there, a date is its days and a timestamp its microseconds.
 """
 
@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from sparkops.ops import limits
-from sparkops.ops.arrays.cells import to_float32
+from sparkops.ops.arrays.cells import for_each, to_float32
 from sparkops.ops.arrays.text import BLANKS
 from sparkops.ops.cast import Cast
 from sparkops.ops.expression import scalars, time_text, times
@@ -25,6 +25,8 @@ OfRow = Callable[[Row], Any]
 _ROOM, _FOUND = -2, -1
 # A character takes up to four bytes, so this is well short of what the kernel would refuse.
 _MOST_CHARACTERS = limits.TEXT_BYTES // 16
+# An element uses this much room for each term, which leaves a long array to the kernel. That is far quicker for it.
+_ROOM_FOR_A_TERM = 10
 
 
 def new_row(cells: Sequence[Any]) -> Row:
@@ -182,3 +184,20 @@ def row_function(term: Term, zone: str) -> OfRow:
     if pa.types.is_timestamp(term.type):
         return _strict(lambda micros: pa.scalar(micros, term.type).as_py(), [result])
     return _strict(scalars.date_of, [result]) if term.type == DATE else result
+
+
+def for_elements(compute: OfRow, term: Term, dtype: pa.DataType) -> OfRow:
+    """Compute the term with each element of the row's first cell in that cell's place."""
+    room = _ROOM_FOR_A_TERM * len(list(term.walk()))
+
+    def of_row(row: Row) -> Any:
+        def of_element(x: Any) -> Any:
+            row[0] = x
+            row[_ROOM] -= room
+            if row[_ROOM] < 0:
+                raise OverflowError
+            return compute(row)
+
+        return for_each(of_element, dtype)(row[0])
+
+    return of_row
