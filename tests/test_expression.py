@@ -79,6 +79,11 @@ def in_spark(frame, outcomes, engine):
     return spark_columns(result.select([each.getOutputCol() for each in stages]))
 
 
+def assert_same_values(outcomes, columns, way):
+    for (case, values), column in zip(outcomes, columns, strict=True):
+        assert {at: column[at] for at in values} == values, (way, case.ours)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_expressions_are_sparks_and_raise_for_the_same_rows_everywhere(spark, cells, seed, tmp_path):
     frame, table = cells
@@ -93,12 +98,12 @@ def test_random_expressions_are_sparks_and_raise_for_the_same_rows_everywhere(sp
     lenient = {"ansi.enabled": False, "legacy.sizeOfNull": False, "legacy.timeParserPolicy": "CORRECTED"}
     with settings(spark, lenient | {"session.timeZone": ZONE}):
         texts = [f"{each.case.sparks} as y{at}" for at, each in enumerate(outcomes)]
-        found = {"Spark's own": spark_columns(arrays.selectExpr(*texts))}
+        assert_same_values(outcomes, spark_columns(arrays.selectExpr(*texts)), "Spark's own")
     with settings(spark, {"ansi.enabled": seed % 2 == 0, "session.timeZone": "Asia/Tehran"}):
-        found |= {engine: in_spark(frame, outcomes, engine) for engine in ("native", "arrow", "pandas")}
+        # Both Python engines call the kernel that served the tables, so each gets half.
+        for engine, own in ("native", outcomes), ("arrow", outcomes[::2]), ("pandas", outcomes[1::2]):
+            assert_same_values(own, in_spark(frame, own, engine), engine)
+    with settings(spark, {"ansi.enabled": seed % 2 == 1}):
         stages = [stage_of(each.case, f"y{at}", engine="native") for at, each in enumerate(raising)]
         for each, rows_in_spark in zip(raising, raising_in_spark(frame, stages), strict=True):
             assert rows_in_spark == each.raising, each.case.ours
-    for way, columns in found.items():
-        for (case, values), column in zip(outcomes, columns, strict=True):
-            assert {at: column[at] for at in values} == values, (way, case.ours)

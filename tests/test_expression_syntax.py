@@ -49,7 +49,7 @@ def test_literals_and_comments_are_read_as_in_spark(spark, tmp_path):
     words += [r"'\ud83d\ude00'", r"r'\n'", "'-- /*'", "''"]
     texts = [f"s || {word}" for word in words]
     texts += [f"n * {number}" for number in ("2L", "2s", "2Y", "1.5D", "1e2", ".5e1", "-2", "+2", "007")]
-    texts += ["n * 1D * 0.1F", "cast(n * 1.50BD as double)"]
+    texts += ["if(null is null, n, 0)", "n * 1D * 0.1F", "cast(n * 1.50BD as double)"]
     texts += ["n /* a /* b */ c */ + -- d\n1", "N + ABS(n)", "n + -9223372036854775808", "cast(n as varchar(9))"]
     assert on_table(texts, frame, table, tmp_path) == from_spark(texts, frame)
 

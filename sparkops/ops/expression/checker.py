@@ -237,7 +237,7 @@ def _logic(name: str, args: list[Term]) -> Term:
     if name in ("and", "or", "not"):
         return Term(name, BOOL, [_as(each, BOOL) for each in args])
     if name == "is null":
-        return Term(name, BOOL, args)
+        return constant(True) if args[0].type == NULL else Term(name, BOOL, args)
     if name == "isnan":
         return Term(name, BOOL, [_as(args[0], DOUBLE)])
     if name in ("if", "case"):
