@@ -79,6 +79,17 @@ def test_the_limit_is_for_each_row_and_a_batch_is_split(tmp_path, monkeypatch):
         plan.transform(pa.table({"s": ["a", "é" * 25 + "a"]}))
 
 
+def test_only_growth_counts_against_a_call(tmp_path):
+    rows = [{"s": "a" * 2000}] * 100
+    growing = served(stage("replace(s, 'a', s)"), SCHEMA, tmp_path)
+    for request in rows, pa.Table.from_pylist(rows):
+        with pytest.raises(ValueError, match="too long for one call.* Pass fewer rows"):
+            growing.transform(request)
+    assert len(growing.transform(rows[:1])[0]["y"]) == 4_000_000
+    documents = [{"s": "a" * 1_000_000}] * 80
+    assert served(stage("length(upper(s))"), SCHEMA, tmp_path).transform(documents)[-1]["y"] == 1_000_000
+
+
 def test_deep_expressions_do_not_stall_spark(spark):
     """The last two are just within what is written as SQL, and the others are past that."""
     cases = {

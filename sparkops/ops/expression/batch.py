@@ -6,8 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sparkops.ops import limits
 from sparkops.ops.arrays.buffers import Flat, raw, wrap
-from sparkops.ops.arrays.nested import check_text_expansion
+from sparkops.ops.arrays.nested import TOO_MUCH_TEXT, check_text_expansion
+from sparkops.ops.errors import BatchTooLarge, ColumnError
 from sparkops.ops.expression.terms import TEXT
 
 
@@ -30,8 +32,21 @@ class Batch:
 
     def count_text(self, sizes: Flat) -> None:
         """Raises if these bytes, for each result, bring a row or the batch past its limit."""
-        self._text_bytes += sizes if self.owners is None else np.bincount(self.owners, sizes, len(self._text_bytes))
-        check_text_expansion(self._text_bytes)
+        self._text_bytes += self._by_row(sizes)
+        if self._text_bytes.max(initial=0) > limits.TEXT_BYTES:
+            raise ColumnError(TOO_MUCH_TEXT)
+        if self._text_bytes.sum() > limits.BATCH_TEXT_BYTES:
+            raise BatchTooLarge
+
+    def charge_growth(self) -> None:
+        """Once, at the end: what each row has made beyond the text that it brought counts against a served call."""
+        if self._text_bytes.any():
+            given = [(at, bytes_of(each)) for at, each in enumerate(self.columns) if each.type == TEXT]
+            brought = sum(sizes if at else self._by_row(sizes) for at, sizes in given)
+            check_text_expansion(self._text_bytes - brought)
+
+    def _by_row(self, sizes: Flat) -> Flat:
+        return sizes if self.owners is None else np.bincount(self.owners, sizes, len(self._text_bytes))
 
     def for_each_result(self, of_rows: pa.Array, active: Flat) -> pa.Array:
         return of_rows if self.owners is None else self.repeated(of_rows, self.owners, active)

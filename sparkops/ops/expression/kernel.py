@@ -66,7 +66,9 @@ class Kernel:
 
     def result(self, term: Term) -> pa.Array:
         with np.errstate(all="ignore"):
-            return self.of(term, np.ones(len(self.batch.columns[0]), np.bool_)).cast(term.type)
+            result = self.of(term, np.ones(len(self.batch.columns[0]), np.bool_))
+        self.batch.charge_growth()
+        return result.cast(term.type)
 
     def of(self, term: Term, active: Flat) -> pa.Array:
         if not term.args:

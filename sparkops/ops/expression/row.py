@@ -4,13 +4,13 @@ It computes only ordinary values. For an overflow, an infinity, bad text or much
 the kernel decides. As there, a date is its days and a timestamp its microseconds.
 """
 
+import itertools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import pyarrow as pa
 
-from sparkops.ops import limits
 from sparkops.ops.arrays.cells import for_each, to_float32
 from sparkops.ops.arrays.text import BLANKS
 from sparkops.ops.cast import Cast
@@ -23,10 +23,10 @@ UNUSUAL = (ArithmeticError, ValueError)
 Row = list[Any]
 OfRow = Callable[[Row], Any]
 _ROOM, _FOUND = -2, -1
-# A character takes up to four bytes, so this is well short of what the kernel would refuse.
-_MOST_CHARACTERS = limits.TEXT_BYTES // 16
-# An element uses this much room for each term, which leaves a long array to the kernel. That is far quicker for it.
-_ROOM_FOR_A_TERM = 10
+# Past this much text, the kernel computes the row, since it is the one that counts text against the limits.
+_MOST_CHARACTERS = 2**15
+# For all the elements of one row. The kernel is far quicker for a long array.
+_MOST_TERMS = 100_000
 
 
 def new_row(cells: Sequence[Any]) -> Row:
@@ -188,14 +188,15 @@ def row_function(term: Term, zone: str) -> OfRow:
 
 def for_elements(compute: OfRow, term: Term, dtype: pa.DataType) -> OfRow:
     """Compute the term with each element of the row's first cell in that cell's place."""
-    room = _ROOM_FOR_A_TERM * len(list(term.walk()))
+    most_elements = _MOST_TERMS // len(list(term.walk()))
 
     def of_row(row: Row) -> Any:
+        counter = itertools.count()
+
         def of_element(x: Any) -> Any:
-            row[0] = x
-            row[_ROOM] -= room
-            if row[_ROOM] < 0:
+            if next(counter) > most_elements:
                 raise OverflowError
+            row[0] = x
             return compute(row)
 
         return for_each(of_element, dtype)(row[0])
