@@ -144,7 +144,7 @@ def _process(
         step = logger.drift(drift, step) if logger else step
         lines += checking.enforce(config.checks, drift)
     if logger and config.logging and config.logging.watch:
-        result = logger.watch(result, config.logging.watch, config.logging.aggregates)
+        result = logger.watch(result, config.logging.watch, config.logging.aggregates, all_rows_read=True)
 
     progress(f"Writing {config.output}")
     rows = _Counts(applying.to_write(config, result), {"rows": F.count(F.lit(1))})
