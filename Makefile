@@ -35,7 +35,7 @@ test-hive: java $(VENV)/ready-for-development
 	$(VENV)/bin/pytest -n 2 --hive tests/test_job_tables.py tests/test_job_recovery.py -k table $(ARGS)
 
 test-connect: java $(VENV)/ready-for-development
-	$(VENV)/bin/pytest --connect -m "not slow" $(ARGS)
+	$(VENV)/bin/pytest -n 2 --dist loadfile --connect -m "not slow" $(ARGS)
 
 test-oldest:
 	$(MAKE) test test-contract test-examples test-job test-process VENV=.venv-oldest PACKAGES="$(OLDEST)"

@@ -1,4 +1,5 @@
 import os
+import socket
 import sys
 from pathlib import Path
 
@@ -52,7 +53,14 @@ def spark(request, tmp_path_factory):
     master = "local[2,2]"  # A task may fail once.
     builder = SparkSession.builder.config(map=settings)
     if request.config.getoption("--connect"):
-        builder = builder.config("spark.connect.grpc.binding.address", "127.0.0.1").remote(master)
+        from pyspark.sql.connect.client.core import DefaultChannelBuilder
+
+        # A port of its own, so that several servers can run at once. A local client has no option for that.
+        with socket.create_server(("127.0.0.1", 0)) as spare:
+            address, port = spare.getsockname()
+        DefaultChannelBuilder.default_port = staticmethod(lambda: port)
+        binding = {"spark.connect.grpc.binding.address": address, "spark.connect.grpc.binding.port": str(port)}
+        builder = builder.config(map=binding).remote(master)
     else:
         builder = builder.master(master)
     session = builder.getOrCreate()

@@ -12,7 +12,7 @@ from pyspark.sql import types as T
 import sparkops
 from sparkops import functions as so
 from sparkops import ml
-from tests.helpers import column, frame_of
+from tests.helpers import NAN, column, exact, frame_of
 
 XY = {"inputCol": "x", "outputCol": "y"}
 
@@ -154,6 +154,13 @@ def test_the_plan_and_not_the_rows_decides_whether_a_matrix_is_sparse(tmp_path):
     assert plan.to_csr(frame["x"]).toarray().tolist() == [[0, 2], [0, 2]]
     transformer = plan.to_sklearn("centred")
     assert (transformer.n_features_in_, transformer.feature_names_in_.tolist()) == (1, ["x"])
+
+
+def test_a_column_that_only_passes_through_keeps_its_depth_and_its_nan(tmp_path):
+    plan = served(ml.Cast(**XY, to="int8"), tmp_path, schema=T.StructType().add("x", "long"))
+    result = plan.transform([{"x": 1, "video": [[[[1]]]], "weight": NAN, "v": Vectors.dense(2)}])
+    found = plan.to_numpy(result, ["video", "weight", "v"])
+    assert exact([each.tolist() for each in found.values()]) == exact([[[[[[1]]]]], [NAN], [[2.0]]])
 
 
 def test_a_pandas_frame_is_told_how_to_reach_spark(spark):

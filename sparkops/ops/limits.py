@@ -11,8 +11,9 @@ FOLDS = 20
 CLASSES = 100
 LOOKUP = 2**27
 """The entries of an encoder's table."""
-FREE_ELEMENTS, TABLE_GROWTH, ROW_GROWTH = 4096, 2**25, 2**23
-"""For one call to a served model: see `arrays/allowance.py`."""
+# For one call to a served model: see `arrays/allowance.py`. An element costs more as a Python object, in a row.
+TABLE_GROWTH, FREE_IN_TABLE = 2**25, 4096
+ROW_GROWTH, FREE_IN_ROW = 2**23, 512
 NAMES = 10_000_000
 ARRAY_ZEROS = 2**29
 IDS = 2**31 - 1

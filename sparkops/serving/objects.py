@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from sparkops.ops import limits
 from sparkops.ops.arrays.buffers import single
 from sparkops.ops.errors import ColumnError
 from sparkops.ops.types import VECTOR, element, is_vector, mistyped, rank
@@ -14,6 +15,8 @@ from sparkops.plan.schema import Field, Path, Schema
 from sparkops.serving.times import as_iso
 
 ABSENT = object()
+ANY = pa.null()
+"""The type that is wanted of a column that the plan only passes on."""
 _UNREADABLE = (pa.ArrowException, OverflowError, ValueError, TypeError)
 _CONTAINERS: tuple[type, ...] = (list, tuple, dict, set, frozenset, type({}.values()), np.ndarray)
 _VECTOR_KEYS = {field.name for field in VECTOR}
@@ -85,15 +88,15 @@ def _as_lists(value: Any, read: Callable[[Any], Any]) -> Any:
 def _items(container: Any, wanted: pa.DataType) -> Any:
     if isinstance(container, np.ndarray):
         return container.flat if container.dtype == object else ()
-    if isinstance(container, dict) and not (is_vector(wanted) and _VECTOR_KEYS.issuperset(container)):
+    if isinstance(container, dict) and not (wanted in (VECTOR, ANY) and _VECTOR_KEYS.issuperset(container)):
         raise mistyped("holds a dict" + f" with other keys than {sorted(_VECTOR_KEYS)}" * is_vector(wanted), wanted)
     return container.values() if isinstance(container, dict) else container
 
 
 def _require_shallow(cells: Sequence[Any], wanted: pa.DataType) -> None:
     """Arrow follows a value to any depth, until the process dies, and makes a column for each key of a dict."""
-    level, most = cells, rank(wanted) + 2  # A little too deep is refused later, with the type that it has.
-    for depth in range(most + 1):
+    level, most = cells, limits.NESTING if wanted == ANY else rank(wanted) + 2
+    for depth in range(most + 1):  # A little too deep is refused later, with the type that it has.
         if not any(issubclass(kind, _CONTAINERS) for kind in set(map(type, level))):
             return
         # A container that holds itself many times would multiply with each level.
@@ -106,7 +109,7 @@ def _require_shallow(cells: Sequence[Any], wanted: pa.DataType) -> None:
 def from_python(cells: Sequence[Any], wanted: pa.DataType) -> pa.Array:
     """An array of whatever type they have. NaN is a gap, except in the place of a float."""
     leaf = element(wanted)
-    of_floats, of_times = bool(pa.types.is_floating(leaf)), pa.types.is_temporal(leaf)
+    of_floats, of_times = leaf in (pa.float32(), pa.float64(), ANY), pa.types.is_temporal(leaf)
     keep_nan = of_floats and not rank(wanted)
     cells = [_cell(cell, keep_nan=keep_nan) for cell in cells]
     _require_shallow(cells, wanted)

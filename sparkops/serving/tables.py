@@ -11,7 +11,7 @@ from sparkops.ops.errors import ColumnError
 from sparkops.ops.types import VECTOR, Spec
 from sparkops.plan.schema import Field, MissingColumn, Path, Schema
 from sparkops.serving.conform import conform
-from sparkops.serving.objects import ABSENT, as_row, find, from_python, spelt_in
+from sparkops.serving.objects import ABSENT, ANY, as_row, find, from_python, spelt_in
 
 
 def column_names(table: Any) -> list[str]:
@@ -93,7 +93,7 @@ def holds(table: Any, path: Path, wanted: pa.DataType) -> bool:
 
 def column_named(result: Any, name: str, spec: Spec | None) -> pa.Array:
     """Of a table, a frame or a list of dicts. `spec` is None for a column that the plan only passes on."""
-    column, _ = ColumnReader(result).read((name,), spec.type if spec else VECTOR)
+    column, _ = ColumnReader(result).read((name,), spec.type if spec else ANY)
     if not spec:
         return column if not pa.types.is_struct(column.type) else conform(column, Spec(VECTOR), numbers_as_text=False)
     return column if column.type == spec.type else conform(column, spec, numbers_as_text=False)

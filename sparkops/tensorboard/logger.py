@@ -81,7 +81,7 @@ class ScalarLogger:
         self._closed = False
 
     def scalar(self, tag: str, value: float, step: int) -> None:
-        """Add one point. Its step is a whole number, and its value is rounded to float32."""
+        """Add one point. Its step is truncated to int64, and its value is rounded to float32."""
         self._add([Point(*checked_point(tag, value, step))])
 
     def visualize(self, layer_name: str, var_type: str, agg_fn: str, step: int, value: float) -> None:

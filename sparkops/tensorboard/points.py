@@ -45,11 +45,11 @@ def checked_step(step: Any) -> int:
     if isinstance(step, datetime.date):
         return step.year * 10_000 + step.month * 100 + step.day
     try:
-        if not isinstance(step, str | bytes) and -(2**63) <= int(step) < 2**63 and int(step) == step:
+        if not isinstance(step, str | bytes) and -(2**63) <= int(step) < 2**63:
             return int(step)
     except (TypeError, ValueError, OverflowError):
         pass
-    raise ValueError(f"step must be a whole number that fits in int64, or a date, not {shown(step)}.")
+    raise ValueError(f"step must be a number that fits in int64, or a date, not {shown(step)}.")
 
 
 def checked_point(tag: Any, value: Any, step: Any) -> tuple[str, int, float]:

@@ -15,8 +15,8 @@ from sparkops.ops.errors import ColumnError
 
 left = contextvars.ContextVar("the elements that this call may still make", default=math.inf)
 _SPENT = (
-    f"makes cells that are too long for one call. Past the first {limits.FREE_ELEMENTS:,} elements of each, the limit "
-    f"is {limits.TABLE_GROWTH:,} for a table and {limits.ROW_GROWTH:,} for dicts. Pass fewer rows at a time."
+    f"makes cells that are too long for one call, which may add {limits.TABLE_GROWTH:,} elements to a table's long "
+    f"cells, or {limits.ROW_GROWTH:,} to those of dicts. Pass fewer rows at a time."
 )
 
 
@@ -27,11 +27,11 @@ def _take(count: float) -> None:
 
 
 def spend(length: float) -> None:
-    """Before a step makes a cell of so many elements."""
-    if length > limits.FREE_ELEMENTS:
-        _take(length - limits.FREE_ELEMENTS)
+    """Before a step makes a cell of so many elements for one row."""
+    if length > limits.FREE_IN_ROW:
+        _take(length - limits.FREE_IN_ROW)
 
 
 def spend_each(lengths: Flat) -> None:
     if left.get() < math.inf:
-        _take(float(np.maximum(lengths - limits.FREE_ELEMENTS, 0).sum()))
+        _take(float(np.maximum(lengths - limits.FREE_IN_TABLE, 0).sum()))
