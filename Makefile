@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 # What the environment gets besides sparkops. `make test-oldest` pins the declared lower bounds instead.
 PACKAGES ?= pyspark[connect] mlflow-skinny skops
-OLDEST = pyspark==3.5.0 numpy==1.26.4 pandas==1.5.3 pyarrow==14.0.1 pyyaml==6.0.1 tensorboardX==2.6.2.2 sqlglot==26.0.0 xxhash==3.4.1
+OLDEST = pyspark==3.5.0 numpy==1.26.4 pandas==1.5.3 pyarrow==14.0.1 pyyaml==6.0.1 tensorboardX==2.6.2.2 xxhash==3.4.1
 ARGS ?=
 
 .PHONY: demo test test-contract test-examples test-without-jar test-job test-process test-hive test-connect test-oldest lint docs bench jar zip java
