@@ -156,3 +156,25 @@ def test_a_saved_pipeline_keeps_its_values_where_a_default_has_changed(spark, tm
     ]
     refitted = ml.FeaturePipeline.load(OLD_DEFAULTS / "unfitted_pipeline").fit(frame).transform(frame).collect()
     assert exact(old_values_of(refitted[1])) == exact(OLD_VALUES | {"rate": OUT_OF_FOLD[1]})
+
+
+ROW_4 = {"row": 1, "shop": "1", "mode": "car", "sizes": [1.0], "income": 1000.0, "visits": 1.0}
+ADDED_4 = {
+    "label": 1,
+    "shares": [0.5, 0.25, 0.25],
+    "size_ids": [0, 2, 2],
+    "parts": {"type": 1, "size": None, "indices": None, "values": [1000.0, 1.0]},
+    "scaled": {"type": 1, "size": None, "indices": None, "values": [1 / 11, 1.0]},
+    "formula": 30.0,
+}
+
+
+def test_a_version_4_export_still_opens():
+    plan = sparkops.load(ROOT / "tests/saved/v4/export")
+    assert exact(plan.transform_row(ROW_4)) == exact(ROW_4 | ADDED_4)
+    assert plan.transform_row({name: ROW_4[name] for name in list(ROW_4)[3:]} | {"shop": "1"})["shares"] == [1 / 3] * 3
+
+
+def test_a_version_3_pipeline_still_opens(spark):
+    model = ml.FeaturePipelineModel.load(ROOT / "tests/saved/v3/feature_pipeline")
+    assert exact(model.transform(spark.createDataFrame([ROW_4])).first().asDict()) == exact(ROW_4 | ADDED_4)
