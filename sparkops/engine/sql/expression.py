@@ -12,7 +12,7 @@ import pyarrow as pa
 from sparkops.engine import sql_text as sql
 from sparkops.engine.budget import Sql
 from sparkops.engine.sql import time_text
-from sparkops.engine.sql.cast import cast, trimmed
+from sparkops.engine.sql.cast import cast
 from sparkops.engine.sql.expression_checks import CHECKED, Checks
 from sparkops.engine.sql.forms import Cell, form
 from sparkops.ops import Cast, Expression
@@ -205,8 +205,7 @@ class _Writer:
     def _converted(self, term: Term, x: str) -> str:
         how, source = term.value[0], term.args[0].type
         if term.name == "parse":
-            text = trimmed(x)
-            return time_text.date_in(text, how) if term.type == DATE else time_text.micros_in(text, how, self.zone)
+            return time_text.date_in(x, how) if term.type == DATE else time_text.micros_in(x, how, self.zone)
         if how == "string" and pa.types.is_floating(source):
             raise _Unwritable
         return _read(cast(Cast(how, "null"), Cell(x, source, self.subject)).text, Cast(how).target)

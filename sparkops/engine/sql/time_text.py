@@ -3,8 +3,12 @@
 import re
 
 from sparkops.engine import sql_text as sql
+from sparkops.engine.sql.cast import trimmed
 from sparkops.ops.expression.time_patterns import DEFAULTS, ISO_DATE, ISO_LOCAL_TIME, ISO_TIME, MONTHS, Pattern
 from sparkops.ops.expression.time_text import ONLY_IN_JAVA
+
+# Text in this form is spared the trimming and the full pattern, which take several times as long as the cast.
+_USUAL_TIME = r"\A[0-9]{4}-[0-9][0-9]-[0-9][0-9][ T](?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]\z"
 
 
 def _regex(pattern: Pattern) -> str:
@@ -38,14 +42,15 @@ def _clock(text: str, pattern: Pattern) -> str:
     return f"concat({hour}, ':', {minute}, ':', {second}, '.', {fraction})"
 
 
-def date_in(text: str, pattern: Pattern) -> str:
+def date_in(given: str, pattern: Pattern) -> str:
+    text = trimmed(given)
     day = text if pattern == ISO_DATE else _day(text, pattern)
     return f"try_cast(if(rlike({text}, {_regex(pattern)}), {day}, null) as date)"
 
 
-def micros_in(text: str, pattern: Pattern, zone: str) -> str:
+def micros_in(given: str, pattern: Pattern, zone: str) -> str:
     """`zone` is for text that has none of its own."""
-    zone = sql.text("Z" if zone == "UTC" else f" {zone}")
+    text, zone = trimmed(given), sql.text("Z" if zone == "UTC" else f" {zone}")
     if pattern == ISO_TIME:
         # Spark reads a zone only after the seconds, and each separator in the text means one part less to add.
         separators = f"(length({text}) - length(translate({text}, '-: T', '')))"
@@ -53,6 +58,7 @@ def micros_in(text: str, pattern: Pattern, zone: str) -> str:
         has_zone = f"rlike({text}, {_regex(ISO_TIME)}) and not contains({text}, '{ONLY_IN_JAVA}')"
         with_zone = f"if({has_zone}, {text}, null)"
         full = f"if(rlike({text}, {_regex(ISO_LOCAL_TIME)}), concat({text}, {rest}, {zone}), {with_zone})"
+        full = f"if(rlike({given}, {sql.text(_USUAL_TIME)}), concat({given}, {zone}), {full})"
     else:
         zone = _field(text, pattern, "zone") if "zone" in pattern.fields else zone
         written = f"concat({_day(text, pattern)}, 'T', {_clock(text, pattern)}, {zone})"
