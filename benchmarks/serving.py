@@ -1,7 +1,5 @@
 """Serving the pipeline of jobs/adult_model.py, on generated rows of Adult's shape."""
 
-import json
-import os
 import runpy
 import statistics
 import subprocess
@@ -30,12 +28,7 @@ import sparkops
 from benchmarks.harness import Bench, report
 from sparkops.ml import FeaturePipeline, export
 
-_ROOT, _RELEASE = Path(__file__).parent.parent, "7c04a83"
-_TIME_ROWS = """
-import json, sys, timeit, sparkops
-rows, serve = json.load(sys.stdin), sparkops.load(sys.argv[1]).transform_row
-print(min(timeit.repeat(lambda: list(map(serve, rows)), number=1, repeat=30)) / len(rows))
-"""
+_ROOT = Path(__file__).parent.parent
 ADULT = runpy.run_path(str(_ROOT / "jobs/adult_model.py"))
 BINNED, SCALED, LABELS, named = (ADULT[name] for name in ("BINNED", "SCALED", "LABELS", "named"))
 NUMBERS = {
@@ -55,19 +48,6 @@ def _median_seconds(serve: Callable[[Any], object], rows: Iterable[Any]) -> floa
         return time.perf_counter() - start
 
     return statistics.median(map(timed, rows))
-
-
-def _against_the_release(model: str, rows: list[dict[str, Any]], rounds: int) -> None:
-    """Each in a process of its own, in turn."""
-    with tempfile.TemporaryDirectory() as release:
-        code = subprocess.check_output(["git", "archive", _RELEASE, "sparkops"], cwd=_ROOT)
-        subprocess.run(["tar", "-x"], input=code, cwd=release, check=True)
-        best = {}
-        for name, folder in [("plan", _ROOT), ("the first release", release)] * 2 * rounds:
-            command, alone = [sys.executable, "-c", _TIME_ROWS, model], os.environ | {"PYTHONPATH": str(folder)}
-            seconds = float(subprocess.check_output(command, input=json.dumps(rows).encode(), cwd=folder, env=alone))
-            best[name] = min(seconds, best.get(name, seconds))
-    report("One row", best, "plan", ["the first release"])
 
 
 def _stock_pipeline() -> Pipeline:
@@ -99,7 +79,6 @@ def run(bench: Bench) -> None:
             "import sys, time; t = time.time(); import sparkops; sparkops.load(sys.argv[1]); print(time.time() - t)"
         )
         loads = [float(subprocess.check_output([sys.executable, "-c", script, folder])) for _ in range(bench.rounds)]
-        _against_the_release(folder, people.head(500).to_dict("records"), bench.rounds)
         # It does less than the plan: it has no cross, and returns none of the columns in between.
         scikit = compose.make_column_transformer(
             (preprocessing.KBinsDiscretizer(20), BINNED),

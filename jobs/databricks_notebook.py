@@ -6,7 +6,7 @@
 
 # COMMAND ----------
 
-# MAGIC %pip install --no-deps /Volumes/main/default/sparkops/sparkops-0.1.0-py3-none-any.whl sqlglot
+# MAGIC %pip install --no-deps /Volumes/main/default/sparkops/sparkops-0.1.0-py3-none-any.whl tzdata
 
 # COMMAND ----------
 
