@@ -44,6 +44,13 @@ def test_ids_are_padded_with_one_that_no_value_has(spark, tmp_path, maker, expec
         assert plan.sizes == {"y": size}
 
 
+def test_a_fitted_pipeline_pads_as_in_training_when_the_ids_have_lost_their_metadata(spark, tmp_path):
+    ids = ml.Bucketize(**XY, boundaries=[10]).transform(frame_of(spark, "array<double>", [[5.0]]))
+    model = ml.FeaturePipeline(stages=[ml.Pad(inputCol="y", outputCol="y", length=2)]).fit(ids)
+    assert column(model.transform(frame_of(spark, "array<int>", [[0]], "y"))) == [[0, 2]]
+    assert served(model, tmp_path, schema="y array<int>").transform_row({"y": [0]})["y"] == [0, 2]
+
+
 @pytest.fixture(scope="module")
 def people(spark):
     return spark.range(3).selectExpr("id * 10000 as income", "id as visits", "array(id, id * 10) as pair")

@@ -251,9 +251,9 @@ def test_no_rows_and_no_values(spark, folder):
     nulls = model.compare(spark.createDataFrame([(None,) * 3], SCHEMA))
     assert {(row["null_rate"], row["unseen_rate"]) for row in nulls.rows} == {(1, None)}
     gaps = pd.DataFrame({name: [NAN] for name in plan.inputs})
-    with pytest.raises(ValueError, match="Pass nan_is_null=True"):
-        plan.compare(gaps)
-    assert plan.compare(gaps, nan_is_null=True).rows == nulls.rows
+    with pytest.raises(ValueError, match="holds NaN"):
+        plan.compare(gaps, nan_is_null=False)
+    assert plan.compare(gaps).rows == nulls.rows
     assert plan.compare(gaps.to_dict("records"), nan_is_null=True).rows == nulls.rows
     with pytest.raises(ValueError, match="the baseline has no rows"):
         ml.export(model, folder.parent / "other", baseline=spark.createDataFrame([], SCHEMA))

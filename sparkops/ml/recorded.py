@@ -127,14 +127,14 @@ def plan_to_export(
     else:
         steps = _needed_steps(parts, outputs, key, is_strict=True)
         _check_written(parts, outputs, key, "export")
+    recorded = Schema(_recorded_fields(parts, key))
     if schema is None:
         schema = _recorded(parts, steps, key, "export", "Pass schema=df.schema.", rows.fields if rows else ())
     else:  # It may be the schema of rows to score, which lack the optional columns.
         lacking = [name for name in optional_columns(steps, key) if not schema.search(name)]
         parents = {name for each in lacking for name in (each, each.partition(".")[0])}
-        recorded = (field for field in _recorded_fields(parts, key) if key(field.name) in parents)
-        schema = Schema(joined_fields(schema.fields, recorded))
-    plan = Plan(schema, steps, case_sensitive=sensitive, needs_all=True)
+        schema = Schema(joined_fields(schema.fields, (f for f in recorded.fields if key(f.name) in parents)))
+    plan = Plan(schema, steps, case_sensitive=sensitive, recorded=recorded, needs_all=True)
     plan.refuse_field_outputs()
     return plan if outputs is None else plan.only_outputs(outputs, "export")
 

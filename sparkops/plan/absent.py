@@ -7,7 +7,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from sparkops.ops import Op
-from sparkops.ops.types import INSTANT, Spec, element, nest, rank
+from sparkops.ops.types import INSTANT, Spec, element, is_vector, nest, rank
 from sparkops.plan.steps import Step
 
 _MOST_TRIES = 2000
@@ -30,6 +30,13 @@ def is_untyped(spec: Spec) -> bool:
 def as_numbers(spec: Spec) -> Spec:
     """Doubles for a column of only nulls, and any other as it is."""
     return Spec(nest(pa.float64(), rank(spec.type))) if is_untyped(spec) else spec
+
+
+def completed(given: Spec, recorded: Spec) -> Spec:
+    """A column of only nulls gets the type that fitting saw, and one that has lost its metadata gets back its ids."""
+    if is_untyped(given) and rank(given.type) <= rank(recorded.type) - is_vector(recorded.type):
+        return recorded
+    return replace(given, ids=recorded.ids, has_null_id=recorded.has_null_id) if given.type == recorded.type else given
 
 
 def _guesses(op: Op, sources: Sequence[Spec]) -> Iterator[list[Spec]]:

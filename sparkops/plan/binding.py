@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from sparkops.ops import Op, limits
 from sparkops.ops.errors import ColumnError, listing, nearest, subject
-from sparkops.ops.types import Spec, element, from_ddl, is_plain_label, is_vector, mistyped, rank, to_ddl
-from sparkops.plan.absent import as_numbers, is_untyped, optional_columns, typed_for
+from sparkops.ops.types import Spec, element, from_ddl, is_plain_label, mistyped, rank, to_ddl
+from sparkops.plan.absent import as_numbers, completed, is_untyped, optional_columns, typed_for
 from sparkops.plan.baseline import Baseline
 from sparkops.plan.conversions import conversion
 from sparkops.plan.schema import Field, MissingColumn, Path, Schema, fields_of
@@ -31,7 +31,7 @@ class Plan:
     ) -> None:
         """Columns are read as the types in `trained_on`, and only the `wanted` are outputs, where those are given.
 
-        `recorded` gives types only to columns that hold no values. With `needs_all`, no column is optional.
+        `recorded` only fills in what a column does not say of itself. With `needs_all`, no column is optional.
         """
         self.wanted = wanted
         self.baseline: Baseline | None = None
@@ -138,10 +138,8 @@ class Plan:
         return self._converted.get(path, self.inputs[path])
 
     def _as_recorded(self, name: str, spec: Spec) -> Spec:
-        if is_untyped(spec) and (found := self._recorded.search(name)):
-            recorded = found[1].read_as(timestamps=True)
-            return recorded if rank(spec.type) <= rank(recorded.type) - is_vector(recorded.type) else spec
-        return spec
+        found = None if spec.ids else self._recorded.search(name)
+        return completed(spec, found[1].read_as(timestamps=True)) if found else spec
 
     def _convert(self, path: Path, name: str, stage: str, trained: Spec) -> None:
         slot = self.inputs[path]

@@ -1,8 +1,8 @@
 """What the caller gave MLflow, before MLflow rebuilt it.
 
 Any signature makes MLflow rebuild each column through pandas, which turns [1.5, None] into [1.5, NaN] and rounds a long
-integer beside a null. A model cannot opt out, and is not told whether it answers a request, so both come from the call
-stack. Where that has changed, the rebuilt input is used.
+integer beside a null. A model cannot opt out, and is not told whether a request or `spark_udf` calls it, so
+those come from the call stack. Where that has changed, the rebuilt input is used.
 """
 
 import inspect

@@ -75,6 +75,5 @@ class RowRunner:
 
     def _read_by_arrow(self, cell: Any, path: Path, slot: int, nan_is_null: bool) -> Any:
         with about(path):
-            return self._inputs.conformed(from_python([cell], self._plan.specs[slot].type), slot, nan_is_null)[
-                0
-            ].as_py()
+            column = from_python([cell], self._plan.specs[slot].type)
+            return self._inputs.conformed(column, slot, nan_is_null)[0].as_py()
