@@ -79,6 +79,20 @@ def test_the_limit_is_for_each_row_and_a_batch_is_split(tmp_path, monkeypatch):
         plan.transform(pa.table({"s": ["a", "é" * 25 + "a"]}))
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("nullif(s, 'c')", [None, "ddddd", None]),
+        ("replace(s, 'd', 'e')", ["c", "eeeee", None]),
+        ("if(x > 2, upper(s), s || '!')", ["c!", "DDDDD", None]),
+        ("coalesce(nullif(s, 'ddddd'), s || s)", ["c", "dddddddddd", None]),
+    ],
+)
+def test_a_part_of_a_batch_has_its_own_text(tmp_path, text, expected):
+    table = pa.table({"x": range(5), "s": ["aaaa", "bb", "c", "ddddd", None]})
+    assert served(stage(text), SCHEMA, tmp_path).transform(table[2:])["y"].to_pylist() == expected
+
+
 def test_only_growth_counts_against_a_call(tmp_path):
     rows = [{"s": "a" * 2000}] * 100
     growing = served(stage("replace(s, 'a', s)"), SCHEMA, tmp_path)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkops.ops.arrays.buffers import nulls, raw, truth, wrap
+from sparkops.ops.arrays.buffers import nulled, nulls, raw, truth, wrap
 from sparkops.ops.errors import ColumnError
 from sparkops.ops.expression.times import instants_of
 from sparkops.ops.types import INSTANT, LOCAL_TIME, mistyped
@@ -49,8 +49,7 @@ def _parsed(text: pa.Array, wanted: pa.DataType, zone: str | None) -> pa.Array:
     has_zone = truth(pc.match_substring_regex(text, r":.*[Z+-]"))
     try:
         kinds = [
-            pc.if_else(wrap(is_such), text, None).cast(dtype)
-            for is_such, dtype in ((has_zone, INSTANT), (~has_zone, LOCAL_TIME))
+            nulled(text, ~is_such).cast(dtype) for is_such, dtype in ((has_zone, INSTANT), (~has_zone, LOCAL_TIME))
         ]
     except pa.ArrowInvalid as error:
         raise mistyped(f"holds text that is not an ISO time ({str(error)[:200]})", wanted) from None

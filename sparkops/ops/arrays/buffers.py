@@ -62,6 +62,11 @@ def wrap(values: Flat, null: Flat | None = None) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity(null), pa.py_buffer(data)])
 
 
+def nulled(values: pa.Array, where: Flat) -> pa.Array:
+    """Not by `if_else` with a null, which in PyArrow 14 gives wrong text for a slice of an array."""
+    return values.take(wrap(np.arange(len(values)), where)) if where.any() else values
+
+
 def doubles(values: pa.Array) -> Flat:
     """The nearest float64 to each number. What stands in a null's place is arbitrary."""
     if pa.types.is_decimal(values.type):

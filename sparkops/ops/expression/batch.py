@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparkops.ops import limits
-from sparkops.ops.arrays.buffers import Flat, raw, wrap
+from sparkops.ops.arrays.buffers import Flat, nulled, raw, wrap
 from sparkops.ops.arrays.nested import TOO_MUCH_TEXT, check_text_expansion
 from sparkops.ops.errors import BatchTooLarge, ColumnError
 from sparkops.ops.expression.terms import TEXT
@@ -19,7 +19,7 @@ def bytes_of(text: pa.Array) -> Flat:
 
 def only(active: Flat, values: pa.Array) -> pa.Array:
     """With null wherever a value is not needed, so that no text is built from it."""
-    return values if active.all() else pc.if_else(wrap(active), values, None)
+    return nulled(values, ~active)
 
 
 class Batch:

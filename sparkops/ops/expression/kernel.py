@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkops.ops.arrays.buffers import Flat, doubles, first_where, nulls, raw, truth, wrap
+from sparkops.ops.arrays.buffers import Flat, doubles, first_where, nulled, nulls, raw, truth, wrap
 from sparkops.ops.arrays.nested import open_axis
 from sparkops.ops.arrays.text import trim
 from sparkops.ops.cast import Cast
@@ -111,7 +111,7 @@ class Kernel:
         if term.name == "narrow":
             return args[0].cast(term.type)
         if term.name == "nullif":
-            return pc.if_else(wrap(truth(equal(self._widened(term.value, args[0]), args[1]))), None, args[0])
+            return nulled(args[0], truth(equal(self._widened(term.value, args[0]), args[1])))
         if term.name in ("cast", "parse"):
             return self._converting(term, args[0], active)
         values, null, overflow = self._of_numbers(term, [_flat(each) for each in args])

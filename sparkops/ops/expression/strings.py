@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkops.ops.arrays.buffers import Flat, nulls, raw, truth, wrap
+from sparkops.ops.arrays.buffers import Flat, nulled, nulls, raw, truth, wrap
 from sparkops.ops.arrays.text import joined
 from sparkops.ops.expression.batch import bytes_of
 
@@ -51,7 +51,7 @@ def _substring(text: pa.Array, position: pa.Array, length: pa.Array) -> pa.Array
     first, count = (raw(each).clip(-(2**31), 2**31 - 1) for each in (position, length))
     start = np.where(first < 0, _length(text) + first, np.maximum(first - 1, 0))
     parts = _between(text, start, start + count, by_characters=True).view(pa.string())
-    return pc.if_else(wrap(nulls(position) | nulls(length)), None, parts)
+    return nulled(parts, nulls(position) | nulls(length))
 
 
 def _searching(
@@ -62,10 +62,10 @@ def _searching(
     null = np.logical_or.reduce([nulls(each) for each in texts])
     distinct = [each.drop_null().unique() for each in patterns]
     if all(len(each) == 1 for each in distinct) and distinct[0][0].as_py():
-        result = by_arrow(pc.if_else(wrap(null), None, text), *(each[0].as_py() for each in distinct))
+        result = by_arrow(nulled(text, null), *(each[0].as_py() for each in distinct))
         return result.cast(dtype)
     filled = (pc.if_else(wrap(null), "", each).to_numpy(zero_copy_only=False) for each in texts)
-    return pc.if_else(wrap(null), None, pa.array(map(by_python, *filled), dtype))
+    return nulled(pa.array(map(by_python, *filled), dtype), null)
 
 
 def _replace(text: pa.Array, old: pa.Array, new: pa.Array) -> pa.Array:
