@@ -11,9 +11,8 @@ from sparkops.ops.arrays.buffers import missing, raw, wrap
 from sparkops.ops.base import Op, RowFunction
 from sparkops.ops.cross import Cross
 from sparkops.ops.errors import ColumnError, checked_int, shown
+from sparkops.ops.expression.scalars import micros
 from sparkops.ops.types import Spec, is_number, rank, require, to_ddl, without_timestamps
-
-_EPOCH, _MICROSECOND = datetime.datetime(1970, 1, 1), datetime.timedelta(microseconds=1)
 
 
 def require_label(dtype: pa.DataType) -> None:
@@ -22,9 +21,7 @@ def require_label(dtype: pa.DataType) -> None:
 
 
 def _as_key(cell: Any) -> Any:
-    if not isinstance(cell, datetime.datetime):
-        return cell
-    return (cell - _EPOCH.replace(tzinfo=cell.tzinfo and datetime.UTC)) // _MICROSECOND
+    return micros(cell) if isinstance(cell, datetime.datetime) else cell
 
 
 @dataclass(frozen=True)
