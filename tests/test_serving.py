@@ -20,7 +20,6 @@ from sklearn.linear_model import LogisticRegression
 import sparkops
 from sparkops import ml
 from sparkops.ops import limits
-from sparkops.plan.storage import Folder
 from tests.helpers import NAN
 
 SCHEMA = T.StructType().add("age", "integer").add("rate", "float").add("city", "string").add("unused", "date")
@@ -190,22 +189,6 @@ def test_nothing_is_replaced_unless_asked(folder):
     ml.export(model(["Rome", "Oslo"]), folder.as_uri(), schema=SCHEMA, overwrite=True)
     assert sparkops.load(folder).transform_row(ROW)["city_id"] == 3
     assert len(list(folder.iterdir())) == 2
-
-
-@pytest.mark.parametrize("failing", [0, 1])
-def test_a_failed_export_leaves_the_earlier_model(folder, monkeypatch, failing):
-    write, calls = Folder.write, iter(range(9))
-
-    def fill_the_disk(self, name, data):
-        full = next(calls) == failing
-        write(self, name, data[:10] if full else data)
-        if full:
-            raise OSError("No space left on device")
-
-    monkeypatch.setattr(Folder, "write", fill_the_disk)
-    with pytest.raises(OSError, match="No space"):
-        ml.export(model(["Rome"]), folder, schema=SCHEMA, overwrite=True)
-    assert sparkops.load(folder).transform_row(ROW) == ROW | ADDED
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from html import escape
 
 from sparkops.drift.checks import FIGURES, Limits, Verdict
 from sparkops.drift.figures import ColumnDrift, percent, quoted
-from sparkops.plan.storage import Folder
+from sparkops.plan.storage import Folder, printable
 
 _OPEN_COLUMNS = 5
 _MOST_NEW_VALUES = 20
@@ -92,8 +92,8 @@ def fragment(columns: Sequence[ColumnDrift], limits: Limits, rows: int, baseline
 def place_of(path: str) -> tuple[Folder, str]:
     """The report's folder and its name there."""
     whole = Folder.at(path)
-    if path.endswith("/") or whole.is_folder():
-        raise ValueError(f'The report "{path}" is a folder. Name a file, such as drift.html in it.')
+    if printable(path).endswith("/") or whole.is_folder():
+        raise ValueError(f'The report "{printable(path)}" is a folder. Name a file, such as drift.html in it.')
     parent, _, name = whole.path.rpartition("/")
     return Folder(whole.filesystem, parent or "/"), name
 

@@ -6,13 +6,14 @@ import warnings
 from sparkops.drift import report
 from sparkops.drift.result import Drift
 from sparkops.job.config import Checks
+from sparkops.plan.storage import printable
 
 
 def enforce(checks: Checks, drift: Drift) -> list[str]:
     """Write the report, and raise `DriftError` if the job must stop. Returns lines for the summary."""
     if checks.report:
         report.save(drift._html(checks.limits), checks.report)
-    lines = [f"See the drift report in {checks.report}"] if checks.report else []
+    lines = [f"See the drift report in {printable(checks.report)}"] if checks.report else []
     error = checks.limits.error(
         drift.row_count, drift._columns, lambda own: f"add to checks: columns: {json.dumps(own, ensure_ascii=False)}"
     )

@@ -28,8 +28,9 @@ from sparkops.ml.recorded import plan_to_export
 from sparkops.ml.stage import Stage
 from sparkops.ops.errors import listing
 from sparkops.plan.binding import Plan
-from sparkops.plan.model_file import check_destination, read_model, write_model
-from sparkops.plan.storage import Folder, scheme_of
+from sparkops.plan.model_file import read_model
+from sparkops.plan.model_folder import check_destination, write_model
+from sparkops.plan.storage import Folder, printable, scheme_of
 from sparkops.tensorboard import ScalarLogger
 
 _METRIC_PATIENCE = 10
@@ -157,10 +158,10 @@ def _process(
     if plan and config.save_model:
         plan.baseline = plan.baseline if plan.baseline and plan.baseline.rows else None
         write_model(plan, config.save_model, overwrite=config.overwrite_model)
-        lines.append(f"Saved the model to {config.save_model}")
+        lines.append(f"Saved the model to {printable(config.save_model)}")
     if logger and config.logging:
         logger.flush(step if config.logging.watch else None)
         folder = config.logging.log_dir
-        folder = Folder.at(folder).path if scheme_of(folder) == "dbfs" else folder
+        folder = Folder.at(folder).path if scheme_of(folder) == "dbfs" else printable(folder)
         lines.append(f"See the curves with: tensorboard --logdir {shlex.quote(folder)}")
     return lines

@@ -20,7 +20,8 @@ from sparkops.ml.reports import Summary, explanation, summarize
 from sparkops.ml.stage import HasEngine
 from sparkops.ops.errors import one_of, shown
 from sparkops.plan.binding import Plan
-from sparkops.plan.model_file import check_destination, read_model, write_model
+from sparkops.plan.model_file import read_model
+from sparkops.plan.model_folder import check_destination, write_model
 from sparkops.plan.names import feature_names
 from sparkops.plan.schema import differ_only_in_case
 from sparkops.plan.steps import ENGINES

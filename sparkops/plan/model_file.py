@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import re
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,13 +17,18 @@ from sparkops.plan.baseline import Baseline
 from sparkops.plan.binding import Plan
 from sparkops.plan.schema import Field, Schema
 from sparkops.plan.steps import Step
-from sparkops.plan.storage import Folder
+from sparkops.plan.storage import Folder, printable
 
 FORMAT = "sparkops.model"
 VERSION = 4
-_MANIFEST = "model.json"
-_LABEL_FILE = re.compile(r"labels-([0-9a-f]{64})\.parquet")
+MANIFEST = "model.json"
+LABEL_FILE = re.compile(r"labels-[0-9a-f]{64}\.parquet")
+DRAFT_FILE = re.compile(r"\.([0-9a-f_]{32,})\.draft")
+_LABEL_REFERENCE = re.compile(rf'"file":\s*"({LABEL_FILE.pattern})"'.encode())
+_OPENING = f'{{\n "format": "{FORMAT}"'.encode()
 _MOST_INLINE_LABELS = 1000
+_MOST_READS = 100
+_SECONDS_FOR_A_MOVE = 0.5
 
 Location = str | os.PathLike[str]
 
@@ -46,23 +52,8 @@ def _checksum(manifest: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
-def _ours(name: str) -> bool:
-    return name == _MANIFEST or bool(_LABEL_FILE.fullmatch(name)) or name.endswith(".draft")
-
-
-def check_destination(location: Location, overwrite: bool) -> None:
-    folder = Folder.at(location)
-    if folder.filesystem.get_file_info(folder.path).is_file:
-        raise FileExistsError(f'"{location}" is a file, but a model is a folder. Choose another path.')
-    names = folder.names()
-    if _MANIFEST in names and not overwrite:
-        raise FileExistsError(f'"{location}" already holds a model. Choose another path, or ask to overwrite it.')
-    if _MANIFEST not in names and not all(map(_ours, names)):
-        raise FileExistsError(f'"{location}" holds files that are not an exported model. Choose another path.')
-
-
-def model_files(plan: Plan) -> dict[str, bytes]:
-    """By name, with the manifest last."""
+def model_files(plan: Plan, mark: str = "") -> dict[str, bytes]:
+    """The files by name. `mark` goes into each label file, and so changes its name."""
     files: dict[str, bytes] = {}
     manifest = {
         "format": FORMAT,
@@ -70,32 +61,21 @@ def model_files(plan: Plan) -> dict[str, bytes]:
         "case_sensitive": plan.case_sensitive,
         **({} if plan.wanted is None else {"outputs": list(plan.outputs)}),
         "inputs": [field_to_json(field) for field in plan.input_fields()],
-        "steps": [_step_to_json(node.step, files) for node in plan.nodes],
+        "steps": [_step_to_json(node.step, files, mark) for node in plan.nodes],
         **({"baseline": plan.baseline.to_json()} if plan.baseline else {}),
     }
     text = json.dumps(manifest | {"sha256": _checksum(manifest)}, indent=1, ensure_ascii=False).encode()
-    _check_size(len(text), limits.MODEL_JSON_BYTES, _MANIFEST)
+    _check_size(len(text), limits.MODEL_JSON_BYTES, MANIFEST)
     _check_size(sum(_unpacked_size(data) for data in files.values()), limits.MODEL_LABEL_BYTES, "the labels")
-    return files | {_MANIFEST: text}
+    return files | {MANIFEST: text}
 
 
-def write_model(plan: Plan, location: Location, *, overwrite: bool) -> None:
-    """Label files are named by their content and the manifest is swapped in last, so a failure harms nothing."""
-    check_destination(location, overwrite)
-    files, folder = model_files(plan), Folder.at(location)
-    folder.create()
-    for name, data in files.items():
-        folder.replace(name, data)
-    for name in folder.names():
-        if _ours(name) and name not in files:
-            folder.delete(name)
-
-
-def _step_to_json(step: Step, files: dict[str, bytes]) -> dict[str, Any]:
+def _step_to_json(step: Step, files: dict[str, bytes], mark: str) -> dict[str, Any]:
     params = step.op.params
     for key, value in params.items():
         if isinstance(value, pa.Array):
-            params[key] = value.to_pylist() if len(value) <= _MOST_INLINE_LABELS else _label_file(value, files)
+            is_small = len(value) <= _MOST_INLINE_LABELS
+            params[key] = value.to_pylist() if is_small else _label_file(value, files, mark)
     return {
         "stage": step.stage,
         "op": step.op.name,
@@ -105,13 +85,19 @@ def _step_to_json(step: Step, files: dict[str, bytes]) -> dict[str, Any]:
     }
 
 
-def _label_file(labels: pa.Array, files: dict[str, bytes]) -> dict[str, str]:
+def _label_file(labels: pa.Array, files: dict[str, bytes], mark: str) -> dict[str, str]:
     sink = pa.BufferOutputStream()
-    pq.write_table(pa.table({"label": labels}), sink, use_dictionary=False, store_schema=False)
+    table = pa.table({"label": labels}, metadata={"sparkops.export": mark} if mark else None)
+    # PyArrow 14 writes a table's metadata only together with its Arrow schema.
+    pq.write_table(table, sink, use_dictionary=False, store_schema=bool(mark))
     data = sink.getvalue().to_pybytes()
-    name = f"labels-{hashlib.sha256(data).hexdigest()}.parquet"
+    name = _label_file_name(data)
     files[name] = data
     return {"file": name}
+
+
+def _label_file_name(data: bytes) -> str:
+    return f"labels-{hashlib.sha256(data).hexdigest()}.parquet"
 
 
 def _unpacked_size(parquet: bytes) -> int:
@@ -137,21 +123,90 @@ class _InMemory:
         return self.files[name]
 
 
+def is_whole(manifest: bytes) -> bool:
+    try:
+        json.loads(manifest)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def is_ours(manifest: bytes) -> bool:
+    """Whether sparkops wrote this `model.json`, even if it has been damaged since. Other libraries use the name too."""
+    if is_whole(manifest):
+        content = json.loads(manifest)
+        return isinstance(content, dict) and content.get("format") == FORMAT
+    # A power cut can leave a file short, empty or full of zeros.
+    return _OPENING.startswith(manifest.rstrip(b"\0")) or f'"{FORMAT}"'.encode() in manifest[:100]
+
+
+def label_files_of(manifest: bytes | None) -> set[str]:
+    """It does not parse the manifest, so that a damaged one or a later version still gives the names that it holds."""
+    return {found[1].decode() for found in _LABEL_REFERENCE.finditer(manifest or b"")}
+
+
+def has_its_hash(label_file: str, data: bytes | None) -> bool:
+    return data is not None and label_file == _label_file_name(data)
+
+
+def current_manifest(folder: Folder) -> bytes | None:
+    """The content of `model.json`, or None if there is none.
+
+    S3 is asked for a file's size and then for that many bytes, so a read during an export can fail or be cut short.
+    Only what is seen twice in a row is believed to be damage.
+    """
+    seen: bytes | OSError | None = None
+    for _ in range(_MOST_READS):
+        try:
+            manifest = folder.read_if_there(MANIFEST)
+        except OSError as error:
+            if isinstance(seen, OSError):
+                raise
+            seen = error
+            continue
+        if manifest is None or manifest == seen or is_whole(manifest):
+            return manifest
+        seen = manifest
+    raise OSError(f'"{folder.child(MANIFEST)}" changes faster than it can be read. Export less often.')
+
+
 def read_model(location: Location) -> Plan:
-    return _read(Folder.at(location), location)
+    """The old model or the new one, if an export replaces it meanwhile and deletes the old one's label files."""
+    folder, shown = Folder.at(location), printable(location)
+    manifest = _manifest_to_load(folder, shown)
+    for _ in range(_MOST_READS):
+        try:
+            return _read(manifest, folder, shown)
+        except (ValueError, OSError):
+            tried, manifest = manifest, _manifest_to_load(folder, shown)
+            if manifest == tried:
+                raise
+    raise OSError(f'The model at "{shown}" is replaced faster than it can be loaded. Export less often.')
+
+
+def _manifest_to_load(folder: Folder, location: str) -> bytes:
+    try:
+        _check_size(folder.size(MANIFEST) or 0, limits.MODEL_JSON_BYTES, MANIFEST)
+    except ValueError as error:
+        raise ValueError(f'The model at "{location}" cannot be loaded: {error}') from None
+    manifest = current_manifest(folder)
+    if manifest is None and folder.is_folder():
+        # PyArrow moves a file on HDFS by deleting the target and then renaming.
+        if any(map(DRAFT_FILE.fullmatch, folder.names())):
+            time.sleep(_SECONDS_FOR_A_MOVE)
+        manifest = current_manifest(folder)
+    if manifest is None:
+        raise FileNotFoundError(f'"{location}" holds no {MANIFEST}. Give the folder that `export` or a job wrote.')
+    return manifest
 
 
 def model_from_files(files: Mapping[str, bytes]) -> Plan:
-    return _read(_InMemory(files), "a pickle")
+    return _read(files[MANIFEST], _InMemory(files), "a pickle")
 
 
-def _read(folder: Folder | _InMemory, location: Location) -> Plan:
-    size = folder.size(_MANIFEST)
-    if size is None:
-        raise FileNotFoundError(f'"{location}" holds no {_MANIFEST}. Give the folder that `export` or a job wrote.')
+def _read(text: bytes, folder: Folder | _InMemory, location: str) -> Plan:
     try:
-        _check_size(size, limits.MODEL_JSON_BYTES, _MANIFEST)
-        manifest = _read_manifest(folder)
+        manifest = _parse_manifest(text)
         labels = _LabelReader(folder)
         schema = Schema(field_from_json(field) for field in manifest["inputs"])
         steps = [_step_from_json(_upgraded(step, manifest["version"]), labels) for step in manifest["steps"]]
@@ -159,23 +214,23 @@ def _read(folder: Folder | _InMemory, location: Location) -> Plan:
         plan.baseline = Baseline.from_json(manifest["baseline"]) if "baseline" in manifest else None
         return plan.only_outputs(manifest["outputs"], "outputs") if "outputs" in manifest else plan
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        reason = error if isinstance(error, ValueError) else f"{_MANIFEST} is malformed ({error!r})."
+        reason = error if isinstance(error, ValueError) else f"{MANIFEST} is malformed ({error!r})."
         raise ValueError(f'The model at "{location}" cannot be loaded: {reason}') from error
 
 
-def _read_manifest(folder: Folder | _InMemory) -> dict[str, Any]:
+def _parse_manifest(text: bytes) -> dict[str, Any]:
     try:
-        manifest: dict[str, Any] = json.loads(folder.read(_MANIFEST))
+        manifest: dict[str, Any] = json.loads(text)
     except ValueError as error:
-        raise ValueError(f"{_MANIFEST} is truncated or damaged ({error}). Copy or export it again.") from None
+        raise ValueError(f"{MANIFEST} is truncated or damaged ({error}). Copy or export it again.") from None
     if manifest.get("format") != FORMAT:
-        raise ValueError(f"{_MANIFEST} is not a sparkops model.")
+        raise ValueError(f"{MANIFEST} is not a sparkops model.")
     if manifest["version"] not in range(1, VERSION + 1):
         raise ValueError(
             f"it has format version {manifest['version']}, and this release reads up to {VERSION}. Upgrade sparkops."
         )
     if manifest.get("sha256") != _checksum(manifest):
-        raise ValueError(f"{_MANIFEST} was altered after export: its checksum does not match. Export it again.")
+        raise ValueError(f"{MANIFEST} was altered after export: its checksum does not match. Export it again.")
     return manifest
 
 
@@ -185,13 +240,12 @@ class _LabelReader:
     unpacked: int = 0
 
     def read(self, name: str) -> pa.ChunkedArray:
-        named = _LABEL_FILE.fullmatch(name)
-        size = self.folder.size(name) if named else None
-        if named is None or size is None:
+        size = self.folder.size(name) if LABEL_FILE.fullmatch(name) else None
+        if size is None:
             raise ValueError(f"{name} is missing. Copy the whole folder.")
         _check_size(size, limits.MODEL_LABEL_BYTES, name)
         data = self.folder.read(name)
-        if hashlib.sha256(data).hexdigest() != named[1]:
+        if not has_its_hash(name, data):
             raise ValueError(f"{name} is truncated or altered: its checksum does not match. Copy or export it again.")
         self.unpacked += _unpacked_size(data)
         _check_size(self.unpacked, limits.MODEL_LABEL_BYTES, "the labels")

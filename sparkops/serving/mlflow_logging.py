@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from sparkops.ops.types import element, is_vector
 from sparkops.plan.binding import Plan
-from sparkops.plan.model_file import write_model
+from sparkops.plan.model_folder import write_model
 from sparkops.serving.inputs import LoadOptions
 
 _LOADER = "sparkops.plan.mlflow_model"

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 import pyarrow as pa
 from tensorboardX.proto.event_pb2 import Event
 
-from sparkops.plan.storage import Folder
+from sparkops.plan.storage import Folder, printable
 from sparkops.tensorboard import events
 
 _STAMPED = re.compile(r"events\.out\.tfevents\.(\d{10})")
@@ -48,7 +48,8 @@ class EventLog:
                 self._remember(list(events.decode(self._folder.read(name))))
             self._start_file([])
         except (OSError, ValueError, pa.ArrowException) as error:
-            raise OSError(f'The log folder "{location}" cannot be written to ({error}). Choose another.') from error
+            shown = printable(location)
+            raise OSError(f'The log folder "{shown}" cannot be written to ({error}). Choose another.') from error
 
     def next_step(self, tags: Iterable[str] | None = None) -> int:
         """After the last point on these curves, or on any."""
