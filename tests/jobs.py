@@ -37,12 +37,14 @@ class Job:
             self.file(content, f"in/{name}")
         return {"path": str(self.folder / "in"), "format": format, "options": options}
 
-    def start(self, source, *flags, **sections):
+    def config(self, source, **sections):
         config = {"input": source, "stages": [BUCKETIZE], "output": {"path": self.out}} | sections
-        self.file(yaml.safe_dump(config), "job.yaml")
+        return self.file(yaml.safe_dump(config), "job.yaml")["path"]
+
+    def start(self, source, *flags, **sections):
         with warnings.catch_warnings():
             warnings.simplefilter("always", UserWarning)
-            status = main(["run", str(self.folder / "job.yaml"), *flags])
+            status = main(["run", self.config(source, **sections), *flags])
         printed = self.capsys.readouterr()
         self.warnings = "\n".join(line for line in printed.err.splitlines() if line.startswith("sparkops: warning"))
         return status, printed

@@ -120,10 +120,3 @@ def test_a_delta_folder_is_left_to_delta(job):
     # Delta is not installed here, so asking for it shows as Spark's failure to find it.
     assert "delta" in job.refusal(job.file(DAYS), "--overwrite")
     assert os.listdir(job.out) == ["_delta_log"]
-
-
-def test_an_output_that_the_first_release_left_half_swapped_is_found(job):
-    job.file("old", ".out.sparkops-old/rows")
-    job.file("half", ".out.sparkops-new/part-0")
-    assert "already exists. Pass --overwrite" in job.refusal(job.file(DAYS))
-    assert os.listdir(job.out) == ["rows"] and not job.leftovers()

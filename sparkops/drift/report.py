@@ -98,6 +98,15 @@ def place_of(path: str) -> tuple[Folder, str]:
     return Folder(whole.filesystem, parent or "/"), name
 
 
+def may_replace(path: str) -> bool:
+    """Whether nothing is there, or an earlier report."""
+    folder, name = place_of(path)
+    if not folder.size(name):
+        return True
+    with folder.filesystem.open_input_stream(folder.child(name), compression=None) as file:
+        return b"<title>Drift report</title>" in file.read(200)
+
+
 def save(html: str, path: str) -> None:
     folder, name = place_of(path)
     folder.create()

@@ -189,7 +189,7 @@ class Hadoop:
 
     def __init__(self, spark: Any, options: dict[str, str]) -> None:
         """`options` are a reader's or writer's, which may hold a file system's credentials."""
-        self._path = spark._jvm.org.apache.hadoop.fs.Path
+        self._path, self.name_filter = spark._jvm.org.apache.hadoop.fs.Path, spark._jvm.org.apache.hadoop.fs.GlobFilter
         self._settings = spark._jsparkSession.sessionState().newHadoopConf()
         for key, value in options.items():
             self._settings.set(key, value)
@@ -240,9 +240,13 @@ class SessionCatalog:
         ]
         self._catalog.createTable(_with_leading_fields(definition, leading), False, False)
 
-    def copy_columns(self, source: str, table: str) -> bool:
-        """Give `table` the columns of `source`. False if the catalog refuses, as Hive's does for most type changes."""
-        columns, definition = self._definition(source).dataSchema(), self._definition(table)
+    def columns(self, table: str) -> Any:
+        """Without the partition columns. Only `set_columns` takes the result."""
+        return self._definition(table).dataSchema()
+
+    def set_columns(self, table: str, columns: Any) -> bool:
+        """False if the catalog refuses, as Hive's does for most changes of type."""
+        definition = self._definition(table)
         if columns.json() == definition.dataSchema().json():
             return True
         try:

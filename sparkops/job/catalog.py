@@ -30,6 +30,10 @@ def partition_clause(partition: Partition) -> str:
     return f"partition ({', '.join(values)})"
 
 
+def _unquoted(name: str) -> str:
+    return name[1:-1].replace("``", "`") if name.startswith("`") else name
+
+
 @dataclass(frozen=True)
 class Table:
     spark: SparkSession
@@ -41,7 +45,7 @@ class Table:
     def named(cls, spark: SparkSession, text: str) -> Self:
         if not re.fullmatch(rf"\s*({_NAME_PART})(\s*\.\s*({_NAME_PART}))*\s*", text):
             raise ValueError(f'"{text}" is not the name of a table. Put a part with spaces or dots between backticks.')
-        *namespace, name = (part.strip("`").replace("``", "`") for part in re.findall(_NAME_PART, text))
+        *namespace, name = map(_unquoted, re.findall(_NAME_PART, text))
         current = spark.catalog.currentCatalog()
         if not namespace:
             namespace = [part.strip("`") for part in re.findall(_NAME_PART, spark.catalog.currentDatabase())]
@@ -100,7 +104,13 @@ class Table:
         return definitions.location(self.name) if described and (definitions := self.definitions) else described
 
     def partition_columns(self) -> list[str]:
-        return [column.name for column in self.spark.catalog.listColumns(str(self)) if column.isPartition]
+        """For a partition such as Iceberg's `days(time)`, on which `listColumns` fails, the column that it reads."""
+        rows = self.run(f"describe table {self}")
+        below = itertools.dropwhile(lambda row: row[1] or not row[0].startswith("# Partition"), rows)
+        section = list(itertools.takewhile(lambda row: row[1], itertools.islice(below, 1, None)))
+        if section and section[0][0] == "# col_name":
+            return [_unquoted(row[0]) for row in section[1:]]
+        return [_unquoted(re.sub(r"^\w+\((?:\d+, )?(.*?)(?:, \d+)?\)$", r"\1", row[1])) for row in section]
 
     def options(self) -> dict[str, str]:
         """Those that it was created with, by lower-case key."""

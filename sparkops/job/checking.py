@@ -9,6 +9,11 @@ from sparkops.job.config import Checks
 from sparkops.plan.storage import printable
 
 
+def check_report(path: str) -> None:
+    if not report.may_replace(path):
+        raise FileExistsError(f'checks.report names "{printable(path)}", which is not a report. Choose another path.')
+
+
 def enforce(checks: Checks, drift: Drift) -> list[str]:
     """Write the report, and raise `DriftError` if the job must stop. Returns lines for the summary."""
     if checks.report:

@@ -47,6 +47,7 @@ def _run(arguments: argparse.Namespace) -> None:
     from sparkops.job.run import check_model, progress, run
     from sparkops.job.session import session
     from sparkops.job.stages import in_config_words
+    from sparkops.job.writing import Commit
 
     is_demo = arguments.command == "demo"
     given = {field.name: getattr(arguments, field.name) for field in dataclasses.fields(Overrides) if not is_demo}
@@ -55,14 +56,17 @@ def _run(arguments: argparse.Namespace) -> None:
     progress("Starting Spark")
     with session(arguments.master, arguments.remote, arguments.verbose, settings_for(config.input)) as spark:
         try:
-            summary = run(spark, config)
+            commit = Commit(spark, config)
+            summary = run(spark, config, commit)
         except sparkops.DriftError:
             raise
         except Exception as error:
             raise ValueError(in_config_words(in_brief(error))) from error
         if is_demo:
             spark.read.parquet(str(config.output)).orderBy("id").select(*demo.SHOWN).show(5, truncate=False)
-    print("\n".join(summary))
+        print("\n".join(summary), flush=True)
+        commit.end(has_spark=True)
+    commit.end(has_spark=False)
 
 
 def _show_warning(message: object, *_: object, **__: object) -> None:

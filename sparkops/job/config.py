@@ -52,6 +52,7 @@ class Place:
     """Whether the config or the path's extension gives the format."""
     columns: Sequence[str] | None = None
     """The only ones to write."""
+    allow_empty: bool = False
 
     def __str__(self) -> str:
         return self.path or f"table {self.table}"
@@ -138,7 +139,8 @@ def _place(root: Node, name: str, override: str | None, own_keys: Sequence[str],
     columns = _names(entries, "columns")
     if columns and (lacking := [name for name in partition_by if name.lower() not in map(str.lower, columns)]):
         raise entries["columns"].error(f"partition_by needs {listing(lacking)} too. Add it.")
-    return Place(path, table, kind, options, _text(entries, "schema"), mode, partition_by, is_named, columns)
+    empty = "allow_empty" in entries and _choice(entries["allow_empty"], "allow_empty", ("true", "false")) == "true"
+    return Place(path, table, kind, options, _text(entries, "schema"), mode, partition_by, is_named, columns, empty)
 
 
 def _step(given: Any) -> int:
@@ -208,7 +210,8 @@ def load_config(file: str, overrides: Overrides) -> Config:
     source = _place(root, "input", overrides.input, ["schema"])
     nodes = sections["stages"].items() if "stages" in sections else []
     stages = [stage_from(node) for node in nodes]
-    target = _place(root, "output", overrides.output, ["mode", "partition_by", "columns"], overrides.overwrite)
+    keys = ["mode", "partition_by", "columns", "allow_empty"]
+    target = _place(root, "output", overrides.output, keys, overrides.overwrite)
 
     model = sections["model"].mapping(["save", "load", "mode", "outputs"]) if "model" in sections else {}
     overwrite = "mode" in model and _choice(model["mode"], "mode", ("error", "overwrite")) == "overwrite"

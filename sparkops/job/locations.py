@@ -11,6 +11,7 @@ import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Self
 from urllib.parse import unquote
 
@@ -47,7 +48,7 @@ def spark_finds(spark: SparkSession, pattern: str, options: dict[str, str]) -> b
 
 @dataclass(frozen=True)
 class Location:
-    """A full path. One of this class itself is out of the job's reach, as it is behind a Spark Connect server."""
+    """A full path. Unless it is `Reachable`, only Spark can open it, as behind a Spark Connect server."""
 
     scheme: str
     authority: str
@@ -108,8 +109,8 @@ class Reachable(Location, ABC):
     def is_folder(self) -> bool: ...
 
     @abstractmethod
-    def names(self) -> list[str]:
-        """What is in this folder, if it is one."""
+    def names(self, start: str = "") -> list[str]:
+        """What is in this folder, if it is one, with a name that starts so."""
 
     @abstractmethod
     def modified(self) -> float: ...
@@ -118,7 +119,10 @@ class Reachable(Location, ABC):
     def make_folder(self) -> None: ...
 
     @abstractmethod
-    def make_file(self) -> None: ...
+    def read(self) -> str: ...
+
+    @abstractmethod
+    def write(self, text: str) -> None: ...
 
     @abstractmethod
     def rename(self, destination: Self) -> None:
@@ -145,9 +149,9 @@ class _Local(Reachable):
     def is_folder(self) -> bool:
         return os.path.isdir(self.path)
 
-    def names(self) -> list[str]:
+    def names(self, start: str = "") -> list[str]:
         try:
-            return sorted(os.listdir(self.path))
+            return sorted(name for name in os.listdir(self.path) if name.startswith(start))
         except (FileNotFoundError, NotADirectoryError):
             return []
 
@@ -157,8 +161,11 @@ class _Local(Reachable):
     def make_folder(self) -> None:
         os.makedirs(self.path, exist_ok=True)
 
-    def make_file(self) -> None:
-        open(self.path, "xb").close()
+    def read(self) -> str:
+        return Path(self.path).read_text("utf-8")
+
+    def write(self, text: str) -> None:
+        Path(self.path).write_text(text, "utf-8")
 
     def rename(self, destination: Self) -> None:
         os.rename(self.path, destination.path)
@@ -187,8 +194,9 @@ class _OnHadoop(Reachable):
     def is_folder(self) -> bool:
         return self.hadoop.call("isDirectory", str(self))
 
-    def names(self) -> list[str]:
-        entries = self.hadoop.call("listStatus", str(self)) if self.is_folder() else []
+    def names(self, start: str = "") -> list[str]:
+        wanted = self.hadoop.name_filter(f"{literally(start)}*")
+        entries = self.hadoop.call("listStatus", str(self), wanted) if self.is_folder() else []
         return sorted(entry.getPath().getName() for entry in entries)
 
     def modified(self) -> float:
@@ -197,8 +205,13 @@ class _OnHadoop(Reachable):
     def make_folder(self) -> None:
         self._require(self.hadoop.call("mkdirs", str(self)), "created")
 
-    def make_file(self) -> None:
-        self._require(self.hadoop.call("createNewFile", str(self)), "created")
+    def read(self) -> str:
+        with contextlib.closing(self.hadoop.call("open", str(self))) as stream:
+            return bytes(stream.readAllBytes()).decode()
+
+    def write(self, text: str) -> None:
+        with contextlib.closing(self.hadoop.call("create", str(self))) as stream:
+            stream.write(text.encode())
 
     def rename(self, destination: Self) -> None:
         done = self.hadoop.call("rename", str(self), self.hadoop.path(str(destination)))
@@ -244,9 +257,13 @@ class Resolver:
                 return Location.parse(found[1] + name)
         return given
 
-    def resolve(self, text: str) -> Location:
+    def follow(self, text: str) -> Location:
         """Qualified, with links and mounts followed."""
-        location = self._follow(self.qualify(text))
+        return self._follow(self.qualify(text))
+
+    def resolve(self, text: str) -> Location:
+        """The same, and `Reachable` if the job can open it."""
+        location = self.follow(text)
         if self._hadoop and not isinstance(location, Reachable):
             reachable = _OnHadoop(location.scheme, location.authority, location.path, self._hadoop)
             # A catalog may lend its credentials to Spark's readers and writers alone.
@@ -254,6 +271,21 @@ class Resolver:
                 reachable.exists()
                 return reachable
         return location
+
+    def exists(self, location: Location) -> bool:
+        if isinstance(location, Reachable):
+            return location.exists()
+        return spark_finds(self.spark, literally(str(location)), self.options)
+
+    def first_file(self, folder: Location) -> Location | None:
+        """One of the data files in a folder or below it."""
+        if not self.exists(folder):
+            return None
+        if not isinstance(folder, Reachable):
+            reader = self.spark.read.options(**self.options, recursiveFileLookup=True).format("binaryFile")
+            return min(map(Location.of_uri, reader.load(literally(str(folder))).inputFiles()), key=str, default=None)
+        entries = (folder.child(name) for name in folder.names() if not is_hidden(name))
+        return next(filter(None, (self.first_file(each) if each.is_folder() else each for each in entries)), None)
 
     def resolve_files(self, files: Iterable[Location]) -> list[Location]:
         """For comparing many full paths. It asks a remote file system at most once for each folder."""
@@ -281,5 +313,7 @@ class Resolver:
     def _shares_disk(self) -> bool:
         if self._hadoop:
             return True
-        with tempfile.TemporaryDirectory() as probe:
+        # Databricks refuses to look.
+        with tempfile.TemporaryDirectory() as probe, contextlib.suppress(PySparkException):
             return spark_finds(self.spark, literally(f"file:{probe}"), {})
+        return False

@@ -8,6 +8,7 @@ from pyspark.sql import SparkSession
 from sparkops.job.catalog import Table
 from sparkops.job.config import Config
 from sparkops.job.locations import Location, Reachable, Resolver, literally, spark_finds
+from sparkops.job.writing.output import Output
 
 
 def _holds_the_input(config: Config) -> ValueError:
@@ -38,7 +39,7 @@ def check_paths(config: Config, resolver: Resolver, output: Location | None) -> 
     if output is None:
         return
     path = Table.named(spark, table).location() if table else config.input.path
-    if source := path and resolver.resolve(path):
+    if source := path and resolver.follow(path):
         if output.contains(source):
             raise _holds_the_input(config)
         if source.contains(output):
@@ -48,21 +49,23 @@ def check_paths(config: Config, resolver: Resolver, output: Location | None) -> 
     for name, other in (_driver_paths(config) | {"the current folder": os.getcwd()}).items():
         if other and output.contains(resolver.resolve_on_driver(other)):
             raise ValueError(f'The output "{config.output}" contains {name}, "{other}". Keep them apart.')
-    if output.contains(working := resolver.resolve(".")):
+    if output.contains(working := resolver.follow(".")):
         raise ValueError(
             f'The output "{config.output}" contains Spark\'s working folder, "{working}". Keep them apart.'
         )
 
 
-def check_files(config: Config, resolver: Resolver, output: Location | None, files: Sequence[Location]) -> None:
+def check_files(config: Config, resolver: Resolver, written: Output, files: Sequence[Location]) -> None:
     """A pattern, a view, a link or a partition can lead to files far from the input's own path."""
-    if output is None:
+    if (output := written.location) is None:
         return
     resolved = resolver.resolve_files(files)
     if any(map(output.contains, resolved)):
         raise _holds_the_input(config)
     fully_resolved = all(isinstance(each, Reachable) and each.scheme == "file" for each in (output, *resolved))
-    if config.output.mode == "overwrite" and not fully_resolved and _has_twin(resolver.spark, config, output, files):
+    # A table format keeps its old files, and only its catalog may list them.
+    deletes = config.output.mode == "overwrite" and written.is_plain
+    if deletes and not fully_resolved and _has_twin(resolver.spark, config, output, files):
         raise _holds_the_input(config)
 
 

@@ -9,7 +9,6 @@ import time
 from pyspark.sql import Column, DataFrame, Observation, SparkSession
 from pyspark.sql import functions as F
 
-from sparkops.drift import report
 from sparkops.drift.columns import columns_of, compared
 from sparkops.drift.errors import DriftError
 from sparkops.engine.schemas import schema_of
@@ -19,7 +18,7 @@ from sparkops.job.config import Config
 from sparkops.job.failures import in_brief
 from sparkops.job.locations import Resolver
 from sparkops.job.reading import Input, open_input
-from sparkops.job.writing import Output, open_output
+from sparkops.job.writing import Commit
 from sparkops.ml import ExportedModel, FeaturePipeline, FeaturePipelineModel
 from sparkops.ml.comparing import baseline_as_drift
 from sparkops.ml.exporting import with_baseline
@@ -29,7 +28,7 @@ from sparkops.ml.stage import Stage
 from sparkops.ops.errors import listing
 from sparkops.plan.binding import Plan
 from sparkops.plan.model_file import read_model
-from sparkops.plan.model_folder import check_destination, write_model
+from sparkops.plan.model_folder import check_destination, drafts_in
 from sparkops.plan.storage import Folder, printable, scheme_of
 from sparkops.tensorboard import ScalarLogger
 
@@ -67,30 +66,29 @@ def progress(message: str) -> None:
 def check_model(config: Config) -> None:
     """Python reads and writes the model, so this need not wait for Spark."""
     if config.save_model:
-        check_destination(config.save_model, config.overwrite_model)
-    if config.load_model:
-        model = read_model(config.load_model)
-        if config.checks:
-            config.checks.limits.check_names(column.name for column, _ in compared(model))
+        # Whether it may be replaced is known only once an interrupted run has been finished.
+        check_destination(config.save_model, overwrite=True)
+    if config.load_model and not drafts_in(config.load_model):
+        read_model(config.load_model)
     if config.checks and config.checks.report:
-        report.place_of(config.checks.report)
+        checking.check_report(config.checks.report)
 
 
-def run(spark: SparkSession, config: Config) -> list[str]:
+def run(spark: SparkSession, config: Config, commit: Commit) -> list[str]:
     """Returns the lines of the summary."""
-    output, resolver = open_output(spark, config), Resolver(spark, config.input.options)
-    overlap.check_paths(config, resolver, output.location)
-    output.prepare()
+    resolver = Resolver(spark, config.input.options)
+    overlap.check_paths(config, resolver, commit.output.location)
+    commit.recover()
     with ScalarLogger(config.logging.log_dir) if config.logging else contextlib.nullcontext() as logger:
         progress(f"Reading {config.input}")
         source = open_input(config.input, resolver, overlap.besides_rows(config, resolver))
-        overlap.check_files(config, resolver, output.location, source.files)
+        overlap.check_files(config, resolver, commit.output, source.files)
         stages, parsed = list(config.stages), list[numbers.Parsed]()
         try:
             frame = source.read()
             if config.input.format in ("csv", "json"):
                 stages, parsed = numbers.with_casts(stages, schema_of(frame.schema))
-            return _process(config, source, frame, stages, output, logger)
+            return _process(config, source, frame, stages, commit, logger)
         except DriftError:
             raise
         except Exception as error:
@@ -121,7 +119,7 @@ def _fit(
 
 
 def _process(
-    config: Config, source: Input, frame: DataFrame, stages: list[Stage], output: Output, logger: ScalarLogger | None
+    config: Config, source: Input, frame: DataFrame, stages: list[Stage], commit: Commit, logger: ScalarLogger | None
 ) -> list[str]:
     training, skipped, lines = frame, None, list[str]()
     if skips := source.rows_to_skip():
@@ -131,6 +129,9 @@ def _process(
 
     loaded = read_model(config.load_model) if config.load_model else None
     applying.check_names(config, frame, stages, loaded)
+    if loaded and config.checks:
+        config.checks.limits.check_names(column.name for column, _ in compared(loaded))
+    commit.check(training)
     if loaded:
         model, plan = applying.loaded_model(config, loaded), None
         result = model.transform(frame) if model else frame
@@ -144,23 +145,29 @@ def _process(
         drift = baseline_as_drift(plan) if plan else (model or ExportedModel(path=config.load_model)).compare(training)
         step = logger.drift(drift, step) if logger else step
         lines += checking.enforce(config.checks, drift)
+    commit.refuse_to_empty(training)
+    if commit.has_appended(applying.to_write(config, result)):
+        return [*lines, f"An interrupted run has already added these rows to {config.output}"]
     if logger and config.logging and config.logging.watch:
         result = logger.watch(result, config.logging.watch, config.logging.aggregates, all_rows_read=True)
+    if plan and not (plan.baseline and plan.baseline.rows):
+        plan.baseline = None
 
     progress(f"Writing {config.output}")
     rows = _Counts(applying.to_write(config, result), {"rows": F.count(F.lit(1))})
-    output.write(rows.frame)
-    written = rows.get().get("rows")
-    lines.append(f"Wrote {'the' if written is None else f'{written:,}'} rows to {config.output}")
-    lines += (
-        f"Skipped {count:,} rows {reason}" for reason, count in (skipped.get() if skipped else {}).items() if count
-    )
+
+    def once_computed() -> None:
+        written = rows.get().get("rows")
+        lines.append(f"Wrote {'the' if written is None else f'{written:,}'} rows to {config.output}")
+        counts = skipped.get() if skipped else {}
+        lines.extend(f"Skipped {count:,} rows {reason}" for reason, count in counts.items() if count)
+        if logger and config.logging:
+            logger.flush(step if config.logging.watch else None)
+
+    commit.write(rows.frame, plan, once_computed)
     if plan and config.save_model:
-        plan.baseline = plan.baseline if plan.baseline and plan.baseline.rows else None
-        write_model(plan, config.save_model, overwrite=config.overwrite_model)
         lines.append(f"Saved the model to {printable(config.save_model)}")
-    if logger and config.logging:
-        logger.flush(step if config.logging.watch else None)
+    if config.logging:
         folder = config.logging.log_dir
         folder = Folder.at(folder).path if scheme_of(folder) == "dbfs" else printable(folder)
         lines.append(f"See the curves with: tensorboard --logdir {shlex.quote(folder)}")

@@ -1,17 +1,8 @@
-"""Writing the output so that a failed or killed job leaves the old or the new one whole.
+"""Writing the rows and the model so that a failed or killed job leaves both old, or both new after the next run.
 
 Spark's own overwrite deletes first and computes afterwards. Here the new rows are complete before the old ones move.
 """
 
-from pyspark.sql import SparkSession
+from sparkops.job.writing.commit import Commit
 
-from sparkops.job.config import Config
-from sparkops.job.writing.output import Output
-from sparkops.job.writing.paths import PathOutput
-from sparkops.job.writing.tables import TableOutput
-
-__all__ = ["Output", "open_output"]
-
-
-def open_output(spark: SparkSession, config: Config) -> Output:
-    return TableOutput(spark, config) if config.output.table else PathOutput(spark, config)
+__all__ = ["Commit"]

@@ -8,9 +8,11 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sparkops.engine import sql_text as sql
+from sparkops.job.writing.values import refusing
 from sparkops.ops.errors import listing
 
 _WIDENING = (["tinyint", "smallint", "int", "bigint"], ["float", "double"])
+_MAY_ROUND = re.compile(r"(array<)*(\w*int\b|float|double|decimal|date|timestamp)")
 _LENGTH_KEY = "__CHAR_VARCHAR_TYPE_STRING"
 _ML_KEYS = ("ml_attr", "sparkops_num_vals")
 
@@ -67,19 +69,33 @@ def conformed(frame: DataFrame, schema: T.StructType, partition_columns: Sequenc
 
 
 def _stored(source: T.StructField, field: T.StructField, is_partition: bool, table: str) -> Column:
-    cell, ddl = sql.name(source.name), field.dataType.simpleString()
+    cell, given, ddl = sql.name(source.name), source.dataType.simpleString(), field.dataType.simpleString()
 
     def checked(value: str, is_bad: str, kind: str) -> Column:
-        advice = f"\", which {table} cannot store as {kind}. Mend the value, or change the column's type there."
-        failure = sql.fail(f'Output: column "{field.name}" holds "', f"string({cell})", advice)
-        return F.expr(f"if({is_bad}, {failure}, {value})").alias(field.name)
+        advice = f"{table} cannot store as {kind}. Mend or cast the value, or change the column's type there."
+        return refusing(source.name, value, [(is_bad, advice)]).alias(field.name)
 
     if limit := _length_limit(field):
         return checked(cell, f"length(rtrim({cell})) > {limit[1]}", field.metadata[_LENGTH_KEY])
     # CSV has only text, and so has the name of a partition's folder.
-    if is_partition and source.dataType == T.StringType() != field.dataType:
+    if is_partition and given == "string" != ddl:
         value = f"try_cast({cell} as {ddl})"
         return checked(value, f"{cell} is not null and {value} is null", ddl)
-    if isinstance(source.dataType, T.FractionalType) and isinstance(field.dataType, T.IntegralType):
-        return checked(cell, f"{cell} % 1 != 0", ddl)
+    if given != ddl and _MAY_ROUND.match(given) and _MAY_ROUND.match(ddl):
+        return checked(cell, f"not try_cast(try_cast({cell} as {ddl}) as {given}) <=> {cell}", ddl)
     return F.col(cell).alias(field.name)
+
+
+def require_same_features(old: T.StructType, new: T.StructType, table: str, way_out: str) -> None:
+    """For a table that keeps its columns' metadata, from which Spark ML takes the number of ids."""
+    kept, fresh = _by_name(old), _by_name(new)
+    stale = [
+        kept[key].name
+        for key in kept
+        if key in fresh and kept[key].metadata.get("ml_attr") not in (None, fresh[key].metadata.get("ml_attr"))
+    ]
+    if stale:
+        raise ValueError(
+            f"The output {table} would keep its old ML metadata, such as the number of ids, for {listing(stale)}. "
+            f"{way_out}, or write somewhere else."
+        )

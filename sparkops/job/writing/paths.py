@@ -1,79 +1,95 @@
-"""A path as the output."""
-
-import warnings
+"""A path as the output, and the two ways to write one."""
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import types as T
 
-from sparkops.job.config import OVERWRITE_MODE, Config
-from sparkops.job.locations import Location, Reachable, literally, spark_finds
-from sparkops.job.writing import swap
-from sparkops.job.writing.output import Output, Replaces
-from sparkops.ml.persistence import make_empty_folder
+from sparkops.engine import sql_text as sql
+from sparkops.job.config import OVERWRITE_MODE, Place
+from sparkops.job.locations import Location, literally
+from sparkops.job.writing.copy import Copy
+from sparkops.job.writing.journal import FolderJournal
+from sparkops.job.writing.output import Output, Replaces, same_names
+from sparkops.job.writing.swap import Swap
+from sparkops.ops.errors import listing
 
 
 class PathOutput(Output):
     location: Location
+    _old_file: Location | None = None
 
-    def __init__(self, spark: SparkSession, config: Config) -> None:
-        super().__init__(spark, config)
-        self.location = self.resolver.resolve(str(self.place.path))
-        self._replaces = self.replaces(self.place.partition_by)
-        self._copy = self.location.parent.child(f"{self.location.name}.sparkops-new")
-
-    def prepare(self) -> None:
-        if isinstance(self.location, Reachable):
-            swap.recover(self.location, self._replaces, self.input_tag, swap.Listener())
-        elif self._exists(self._copy.child("state/ready")):
-            warnings.warn(f'Finishing the interrupted overwrite of "{self.place}".', stacklevel=1)
-            self._copy_into_place()
-        self._refuse_existing()
-        if self.format != "delta" and self._exists(self.location.child("_delta_log")):
-            if self.place.names_format:
-                raise ValueError(f'The output "{self.place}" is a Delta table. Set output.format to delta.')
+    def __init__(self, spark: SparkSession, place: Place) -> None:
+        super().__init__(spark, place)
+        self.location = self.resolver.resolve(str(place.path))
+        self.journal = FolderJournal(self.resolver, self.location)
+        self.sql_name = sql.name("delta", str(self.location))
+        """As Delta's commands take it."""
+        self._is_delta = self.resolver.exists(self.location.child("_delta_log"))
+        if self._is_delta and not place.names_format:
             self.format = "delta"
-        if self.format != "delta" and isinstance(self.location, Reachable):
-            self.check_layout(self.location)
+        self.is_plain = self.format != "delta"
+        if self._is_delta and not self.is_plain and self.is_dynamic and not place.partition_by:
+            self.partition_columns = spark.sql(f"describe detail {self.sql_name}").collect()[0].partitionColumns
 
-    def write(self, frame: DataFrame) -> None:
-        location, replaces = self.location, self._replaces
-        # An object store's own committer adds files without the copy that a rename costs there.
-        by_spark = self.format == "delta" or (replaces is Replaces.NOTHING and location.is_in_object_store)
-        if isinstance(location, Reachable) and not by_spark:
+    def exists(self) -> bool:
+        return self.resolver.exists(self.location)
 
-            def fill(work: swap.Swap) -> None:
-                self.writer(frame, "error", without=[OVERWRITE_MODE]).save(str(work.new))
-                if not location.contains(work.folder):
-                    self._refuse_existing()
+    def rows(self, schema: T.StructType) -> DataFrame:
+        if not self.is_plain:
+            return self.spark.read.format("delta").load(str(self.location))
+        options = self.options(schema.names) | ({"multiline": "true"} if self.format == "csv" else {})
+        return self.spark.read.options(**options).schema(schema).load(literally(str(self.location)), self.format)
 
-            swap.write_and_swap(location, replaces, self.input_tag, swap.Listener(), fill)
-            self.spark.catalog.refreshByPath(str(self.resolver.qualify(str(self.place.path))))
-        elif by_spark or replaces is not Replaces.ALL or not self._exists(location):
-            self.writer(frame, self.place.mode).save(str(location))
-        else:
-            self._refuse_existing()
-            self._write_and_copy(frame)
+    def check(self) -> None:
+        if self.is_plain and self._is_delta:
+            raise ValueError(f'The output "{self.place}" is a Delta table. Set output.format to delta.')
+        self._old_file = self.check_layout(self.location) if self.is_plain else None
+        super().check()
 
-    def _exists(self, location: Location) -> bool:
-        if isinstance(location, Reachable):
-            return location.exists()
-        return spark_finds(self.spark, literally(str(location)), self.place.options)
+    def guarded(self, frame: DataFrame) -> DataFrame:
+        if self._old_file and self.replaces is not Replaces.ALL:
+            self._check_columns(frame.drop(*self.partition_columns), self._old_file)
+        return super().guarded(frame)
 
-    def _refuse_existing(self) -> None:
-        if self.place.mode == "error" and self._exists(self.location):
-            raise self.already_exists()
+    def _check_columns(self, new: DataFrame, file: Location) -> None:
+        """Spark reads a folder by the columns of one file, and CSV by position."""
+        way_out = "Change the stages or output.columns so that they agree, or write to another path."
+        if f".{self.format}" not in file.name and file.name.startswith("part-"):
+            raise ValueError(f'The output holds "{file.shown}", which is not {self.format}. Set output.format.')
+        options = self.options([*new.columns, *self.partition_columns])
+        if self.format == "json" or options.get("header", "true").lower() != "true":
+            return
+        old = self.spark.read.options(**options).load(literally(str(file)), self.format)
+        if self.format == "csv" and old.columns and not same_names(old.columns, new.columns):
+            raise ValueError(f"{file.shown} has {listing(old.columns)}, and the job {listing(new.columns)}. {way_out}")
+        types = {name.lower(): ddl for name, ddl in old.dtypes if self.format != "csv"}
+        for name, ddl in new.dtypes:
+            if (other := types.get(name.lower(), ddl)) != ddl:
+                raise ValueError(f'Output: column "{name}" is {ddl}, but {other} in {file.shown}. {way_out}')
 
-    def _write_and_copy(self, frame: DataFrame) -> None:
-        """Where the job cannot rename. All that can fail on the data is done before the old output is touched."""
-        rows = str(self._copy.child("rows"))
-        # Fails now for a type or an option that the format cannot write.
-        self.writer(self.spark.createDataFrame([], frame.schema), "overwrite").save(rows)
-        frame.write.mode("overwrite").parquet(rows)
-        make_empty_folder(self.spark, str(self._copy.child("state/ready")))
-        self._copy_into_place()
 
-    def _copy_into_place(self) -> None:
-        rows = self.spark.read.parquet(literally(str(self._copy.child("rows"))))
-        writer = self.writer(rows, "overwrite", without=[OVERWRITE_MODE]).option(OVERWRITE_MODE, "static")
-        writer.save(str(self.location))
-        make_empty_folder(self.spark, str(self._copy.child("state")))
-        make_empty_folder(self.spark, str(self._copy))
+class PathSwap(Swap):
+    output: PathOutput
+
+    def write_new(self, frame: DataFrame) -> None:
+        self.output.writer(frame, "error", without=[OVERWRITE_MODE]).save(str(self.new))
+        if self.output.place.mode == "error" and not self.target.contains(self.folder) and self.target.exists():
+            raise self.output.already_exists()
+
+    def filled(self) -> None:
+        self.output.spark.catalog.refreshByPath(str(self.output.resolver.qualify(str(self.output.place.path))))
+
+
+class PathCopy(Copy):
+    output: PathOutput
+
+    def stage(self, frame: DataFrame) -> None:
+        # An overwrite deletes before it finds a type or an option that the format cannot write, so try those now.
+        trial = self.output.journal.place(self.record.run, "rows").child("_trial")
+        self.output.writer(self.output.spark.createDataFrame([], frame.schema), "append").save(str(trial))
+        super().stage(frame)
+
+    def copy(self, rows: DataFrame) -> None:
+        replaces = self.record.replaces
+        writer = self.output.writer(rows, "append" if replaces == Replaces.NOTHING else "overwrite", [OVERWRITE_MODE])
+        writer = writer.option(OVERWRITE_MODE, "dynamic" if replaces == Replaces.PARTITIONS else "static")
+        writer.save(str(self.output.location))

@@ -1,61 +1,146 @@
-"""Putting new files in place by renaming, in steps that the next run can finish.
+"""Putting new files in place by renaming, in steps that can be undone, or finished by the next run.
 
-A run works in a hidden folder of its own, which holds `new`, `old` and one empty file that names its state:
+A run works in a hidden folder of its own, which holds `new`, `old` and its record, in a file that names its state:
 
-    writing      `new` is being filled. The output has not been touched, and a failure only deletes this folder.
-    clearing-X   `new` is whole. What it replaces (X) is moving to `old`.
-    filling-X    That is done, and `new` is moving into the output.
+    writing    `new` is being filled. The output has not been touched.
+    clearing   `new` is whole. What it replaces is moving to `old`.
+    filling    That is done. `new` is moving into the output, and then the model into its place.
 
-Each step can be repeated, so it does not matter where a kill falls, or whether a rename is atomic.
+At last the record moves into the output. Each step can be repeated, so it does not matter where a kill falls, or
+whether a rename is atomic.
 """
 
 import contextlib
+import re
 import time
-import uuid
+from abc import abstractmethod
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
+
+from pyspark.sql import DataFrame
 
 from sparkops.engine.workarounds import JVM_ERRORS
-from sparkops.job.failures import in_brief
 from sparkops.job.locations import Reachable, is_hidden
 from sparkops.job.writing.output import Replaces
+from sparkops.job.writing.write import RUN, Record, Write
 
-_WORK = ".sparkops-new"
-_ABANDONED_AFTER = 7 * 24 * 3600
-_PATIENCE = 60
+_WORK, _DONE = ".sparkops-new", ".sparkops-done-"
+_STATES = ("writing", "clearing", "filling")
+# Seconds without a step, after which a run is taken for dead. One that is displaced has most likely been killed.
+PATIENCE, PATIENCE_IF_DISPLACED = 60.0, 2.0
 _FILE_ERRORS = (OSError, *JVM_ERRORS)
 
 
-class Listener:
-    """Keeps a catalog in step with the files. Each method may be called again after a kill."""
+class Swap(Write):
+    needs_spark = False
 
-    def cleared(self, swap: "Swap") -> None:
-        """The old files are out, and the new ones are still in `swap.new`."""
+    def __init__(self, output: Any, record: Record) -> None:
+        super().__init__(output, record)
+        self.target: Reachable = output.location
+        self._done = self.target.child(_DONE + record.run)
+        self.shown = f'"{self._done.shown}"'
+        self.folder = next((each for each in self._folders() if each.exists()), self._folders()[1])
+        self.undoing: list[Callable[[], None]] = []
+        self.is_final = False
+        """Whether it has taken a step that cannot be undone."""
 
-    def filled(self, swap: "Swap") -> None:
-        """The new files are in."""
+    def _folders(self) -> list[Reachable]:
+        return [work.child(self.record.run) for work in _work_folders(self.target)]
 
-    def ended(self, swap: "Swap") -> None:
-        """The run's folder is about to be deleted, whether it succeeded or not."""
-
-
-class Swap:
-    def __init__(self, target: Reachable, folder: Reachable, listener: Listener) -> None:
-        self.target, self.folder, self.listener = target, folder, listener
-        self.new = folder.child("new")
-        self.replaces = Replaces.ALL
+    @property
+    def new(self) -> Reachable:
+        return self.folder.child("new")
 
     @classmethod
-    def begin(cls, target: Reachable, replaces: Replaces, tag: str, listener: Listener) -> Self:
-        """A whole folder is swapped from beside it, so that readers never see a part. Anything else, from inside."""
-        swap = cls(target, target.child(_WORK).child(f"{tag}_{uuid.uuid4().hex[:8]}"), listener)
-        if replaces is Replaces.ALL and not target.is_root():
-            beside = _beside(target, _WORK).child(swap.folder.name)
+    def left_in(cls, output: Any) -> list[Self]:
+        names = [name for work in _work_folders(output.location) for name in work.names()]
+        names += (name.removeprefix(_DONE) for name in output.location.names(_DONE))
+        swaps = [cls(output, Record(name)) for name in sorted(set(names)) if re.fullmatch(RUN, name)]
+        for swap in swaps:
+            swap.has_begun()
+        return swaps
+
+    def _mark(self) -> Reachable | None:
+        """The file that holds the record, once the output may have changed."""
+        marks = (self._done, self.folder.child("filling"), self.folder.child("clearing"))
+        return next((mark for mark in marks if mark.exists()), None)
+
+    def has_begun(self) -> bool:
+        # In the order in which the record moves, so that a run which is still going is not missed.
+        for mark in (self.folder.child("clearing"), self.folder.child("filling"), self._done):
+            if mark.exists():
+                with contextlib.suppress(FileNotFoundError):
+                    self.record = Record.parse(mark.read())
+                    return True
+        return False
+
+    def is_stopped(self, is_displaced: bool) -> bool:
+        patience = PATIENCE_IF_DISPLACED if is_displaced else PATIENCE
+        deadline = time.monotonic() + patience  # The file system's clock may be ahead.
+        while self._mark() not in (None, self._done) and self._idle() < patience and time.monotonic() < deadline:
+            time.sleep(0.2)
+        return self.has_begun()
+
+    def _idle(self) -> float:
+        """An object store keeps times for files, and other file systems for folders."""
+        try:
+            entries = (self.folder, *map(self.folder.child, self.folder.names()))
+            return time.time() - max(each.modified() for each in entries)
+        except _FILE_ERRORS:  # Its own run has just moved on.
+            return 0
+
+    def stage(self, frame: DataFrame) -> None:
+        # A whole folder is swapped from beside it, so that readers never see a part. Anything else, from inside.
+        if self.record.replaces == Replaces.ALL and not self.target.is_root():
             with contextlib.suppress(*_FILE_ERRORS):  # The parent may be someone else's.
-                beside.make_folder()
-                swap = cls(target, beside, listener)
-        swap.replaces = replaces
-        return swap
+                self._folders()[0].make_folder()
+                self.folder = self._folders()[0]
+        self.folder.child("old").make_folder()
+        self.folder.child("writing").write(str(self.record))
+        self.write_new(frame)
+
+    @abstractmethod
+    def write_new(self, frame: DataFrame) -> None: ...
+
+    def cleared(self) -> None:
+        """Called when the old files are out, and the new ones are still in `new`. It may be called again."""
+
+    @abstractmethod
+    def filled(self) -> None:
+        """Called when the new files are in. It may be called again."""
+
+    def apply(self) -> None:
+        writing = self.folder.child("writing")
+        if not (writing.exists() and self.new.exists()):
+            raise OSError(
+                f'"{self.folder.shown}" lost files while it was written. Either another run is replacing the same '
+                "output, or Spark writes to a disk that the driver does not share."
+            )
+        self._move(writing, self.folder.child("clearing"))
+        # Each run marks itself before it looks for others, so two never swap at once.
+        for other in self.left_in(self.output):
+            both = (self.record, other.record)
+            collides = any(each.replaces == Replaces.ALL for each in both) or all(each.model for each in both)
+            if collides and other.folder != self.folder and other._mark() not in (None, other._done):
+                raise OSError(
+                    f'Another run is replacing the output "{self.output.place}". Run again when it has ended.'
+                )
+        self.resume()
+
+    def resume(self) -> None:
+        clearing, filling = self.folder.child("clearing"), self.folder.child("filling")
+        self.is_final = in_store = self.target.is_in_object_store
+        if self._mark() == clearing:
+            for at, old in enumerate(self._replaced()):
+                away = self.folder.child("old").child(f"{time.time_ns()}-{at}")
+                old.delete() if in_store else self._move(old, away)
+            self.cleared()
+            self._move(clearing, filling)
+        if self._mark() == filling:
+            # Other runs may add to the folders above a partition and, after an append, to the partition's own.
+            shared = len(self.output.partition_columns) + (self.record.replaces == Replaces.NOTHING)
+            self._move(self.new, self.target, 0 if in_store or self.record.replaces == Replaces.ALL else shared)
+            self.filled()
 
     def partitions(self) -> list[str]:
         """The paths, inside `new`, of the partitions that were written."""
@@ -66,136 +151,56 @@ class Swap:
 
         return below(self.new)
 
-    def state(self) -> Reachable | None:
-        """The file that marks a swap which has begun to change the output."""
-        marks = [name for name in self.folder.names() if name.startswith(("clearing-", "filling-"))]
-        return self.folder.child(max(marks)) if marks else None
-
-    def _mark(self, state: str) -> Reachable:
-        return self.folder.child(f"{state}-{self.replaces}")
-
     def _replaced(self) -> list[Reachable]:
-        if self.replaces is Replaces.PARTITIONS:
+        if self.record.replaces == Replaces.PARTITIONS:
             return [self.target.child(partition) for partition in self.partitions()]
-        if self.replaces is Replaces.NOTHING:
+        if self.record.replaces == Replaces.NOTHING:
             return []
         if self.target.contains(self.folder):
             return [self.target.child(name) for name in self.target.names() if name != _WORK]
         return [self.target]
 
-    def _clear(self, moved: list[tuple[Reachable, Reachable]]) -> None:
-        for old in filter(lambda each: each.exists(), self._replaced()):
-            if old.is_in_object_store:
-                old.delete()
-            else:
-                moved.append((self.folder.child("old").child(uuid.uuid4().hex), old))
-                old.rename(moved[-1][0])
+    def _move(self, source: Reachable, destination: Reachable, shared_levels: int = 0) -> None:
+        """In one rename where nothing is in the way. Otherwise what is in `source` joins what is in `destination`.
 
-    def commit(self) -> None:
-        writing = self.folder.child("writing")
-        if not (writing.exists() and self.new.exists()):
-            raise OSError(
-                f'"{self.folder.shown}" lost files while it was written. Either another run is replacing the same '
-                "output, or Spark writes to a disk that the driver does not share. The output is as it was."
-            )
-        writing.rename(self._mark("clearing"))
-        moved: list[tuple[Reachable, Reachable]] = []
-        try:
-            self._clear(moved)
-        except _FILE_ERRORS:
-            if not self.target.is_in_object_store:
-                for away, home in moved:
-                    _move(away, home)
-                self._mark("clearing").rename(writing)
-            raise
-        self._fill()
+        The folders of the top `shared_levels` are never renamed, so that undoing takes back only this run's files.
+        """
+        if not source.exists():
+            return
+        if source.is_folder() and (shared_levels > 0 or destination.is_folder()):
+            if not destination.exists():
+                self.undoing.append(destination.delete_if_empty)
+                destination.make_folder()
+            for name in source.names():
+                self._move(source.child(name), destination.child(name), shared_levels - 1)
+        elif destination.exists() and not is_hidden(destination.name):
+            source.delete()  # Data files have unique names, so this is what is left of a rename that copies.
+        else:
+            destination.delete()
+            self.undoing.append(lambda: self._move(destination, source))
+            source.rename(destination)
 
-    def _fill(self) -> None:
-        if not self._mark("filling").exists():
-            self.listener.cleared(self)
-            self._mark("clearing").rename(self._mark("filling"))
-        _move(self.new, self.target)
-        self.listener.filled(self)
-        self.end()
+    def undo(self) -> bool:
+        # This passes through the same states backwards, so the next run can finish from any of them.
+        for step in [] if self.is_final else self.undoing[::-1]:
+            step()
+        return not self.is_final
 
-    def resume(self, state: Reachable) -> None:
-        self.replaces = Replaces(state.name.partition("-")[2])
-        if state == self._mark("clearing"):
-            self._clear([])
-        self._fill()
+    def settle(self) -> None:
+        self._move(self.folder.child("filling"), self._done)
+        with contextlib.suppress(*_FILE_ERRORS):  # The next run tries again.
+            self.discard()
 
-    def end(self) -> None:
-        self.listener.ended(self)
-        for name in (f"clearing-{self.replaces}", "writing"):  # First, so that half of `new` is never taken for all.
-            self.folder.child(name).delete()
+    def discard(self) -> None:
+        for state in _STATES:  # First, so that half of `new` is never taken for all.
+            self.folder.child(state).delete()
         self.folder.delete()
-        self.folder.parent.delete_if_empty()
+        for work in _work_folders(self.target):
+            work.delete_if_empty()
+
+    def forget(self) -> None:
+        self._done.delete()
 
 
-def _beside(target: Reachable, suffix: str) -> Reachable:
-    return target.parent.child(f".{target.name}{suffix}")
-
-
-def _move(source: Reachable, destination: Reachable) -> None:
-    """In one rename where nothing is in the way. Otherwise what is in `source` joins what is in `destination`."""
-    if not source.exists():
-        return
-    destination.delete_if_empty()
-    if source.is_folder() and destination.is_folder():
-        for name in source.names():
-            _move(source.child(name), destination.child(name))
-    else:
-        destination.delete()
-        source.rename(destination)
-
-
-def write_and_swap(
-    target: Reachable, replaces: Replaces, tag: str, listener: Listener, write: Callable[[Swap], None]
-) -> None:
-    """`write` fills the swap's `new`."""
-    swap = Swap.begin(target, replaces, tag, listener)
-    try:
-        swap.folder.child("old").make_folder()
-        swap.folder.child("writing").make_file()
-        write(swap)
-        swap.commit()
-    except BaseException as error:
-        if swap.state() is None:
-            with contextlib.suppress(Exception):  # The first failure is the one to report.
-                swap.end()
-        elif isinstance(error, Exception):
-            raise OSError(
-                f'{in_brief(error)}\nThe new rows are safe in "{swap.folder.shown}". The next run puts them in place.'
-            ) from error
-        raise
-
-
-def recover(target: Reachable, replaces: Replaces, tag: str, listener: Listener) -> None:
-    """Finish the swaps that were interrupted, and delete what no run can still be writing."""
-    # Release 0.1 kept the old output here between its two renames.
-    if (old := _beside(target, ".sparkops-old")).exists():
-        old.delete() if target.exists() else old.rename(target)
-    for work in (_beside(target, _WORK), target.child(_WORK)):
-        for name in work.names():
-            swap = Swap(target, work.child(name), listener)
-            may_be_running = replaces is not Replaces.ALL and not name.startswith(tag)
-            deadline = time.monotonic() + _PATIENCE
-            while (state := swap.state()) and may_be_running and _age(swap) < _PATIENCE:
-                if time.monotonic() > deadline:  # The file system's clock is ahead.
-                    break
-                time.sleep(0.2)
-            if state:
-                swap.resume(state)
-            elif not may_be_running or _age(swap) > _ABANDONED_AFTER:
-                swap.end()
-        work.delete_if_empty()
-
-
-def _age(swap: Swap) -> float:
-    """Seconds since its state changed. An object store keeps times for files, and other file systems for folders."""
-    try:
-        return time.time() - max(
-            each.modified() for each in (swap.folder, *map(swap.folder.child, swap.folder.names()))
-        )
-    except _FILE_ERRORS:  # Its own run has just moved on.
-        return 0
+def _work_folders(target: Reachable) -> tuple[Reachable, Reachable]:
+    return target.parent.child(f".{target.name}{_WORK}"), target.child(_WORK)

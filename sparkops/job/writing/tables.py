@@ -3,60 +3,66 @@
 import warnings
 
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
 from sparkops.job.catalog import Table
-from sparkops.job.config import OVERWRITE_MODE, Config
+from sparkops.job.config import OVERWRITE_MODE, Place
 from sparkops.job.locations import Reachable, is_hidden
 from sparkops.job.session import setting
-from sparkops.job.writing import columns, swap, table_copy
-from sparkops.job.writing.output import Output, Replaces
-from sparkops.job.writing.table_swap import TableSwap, finish_redefining
+from sparkops.job.writing import columns
+from sparkops.job.writing.journal import TableJournal
+from sparkops.job.writing.output import Output, same_names
 from sparkops.ops.errors import listing
 
-_FILE_FORMATS = ("parquet", "orc", "csv", "json", "text", "avro", "xml", "hive")
-_TABLE_FORMATS = ("delta", "iceberg", "hudi", "paimon")
+FILE_FORMATS = ("parquet", "orc", "csv", "json", "text", "avro", "xml", "hive")
+TABLE_FORMATS = ("delta", "iceberg", "hudi", "paimon")
 
 
 class TableOutput(Output):
-    def __init__(self, spark: SparkSession, config: Config) -> None:
-        super().__init__(spark, config)
-        self._table = table = Table.named(spark, str(self.place.table))
-        definitions, path = table.definitions, self.place.options.get("path")
-        if definitions:
-            finish_redefining(table, definitions)
-        self._details = table.details()
-        if self._details.get("Type") == "VIEW":
-            raise ValueError(f'The output "{self.place}" is a view. Write to a table.')
-        if self._details:
-            self._provider, path = self._details.get("Provider", "").lower(), table.location()
-        else:
-            self._provider = self.format or (setting(spark, "spark.sql.sources.default") or "").lower()
-            path = path or (definitions.location(table.name) if definitions else None)
-        # A table format checks these itself, and may be partitioned by what is not a column.
-        is_plain = self._details and self._provider not in _TABLE_FORMATS
-        self._partition_columns = table.partition_columns() if is_plain else list(self.place.partition_by)
-        self._options = table.options() if is_plain else {}
-        self._replaces = self.replaces(self._partition_columns, self._options.get(OVERWRITE_MODE))
-        self.location = self.resolver.resolve(path) if path else None
-        self._swap = None
-        if definitions and path and self._provider in _FILE_FORMATS and isinstance(self.location, Reachable):
-            path, managed = str(self.resolver.qualify(path)), "path" not in self.place.options
-            self._swap = TableSwap(table, definitions, path, self.location, managed)
+    def __init__(self, spark: SparkSession, place: Place) -> None:
+        super().__init__(spark, place)
+        self.table = table = Table.named(spark, str(place.table))
+        self.journal, self.sql_name = TableJournal(table), str(table)
+        self.details, path = table.details(), place.options.get("path")
+        if self.details.get("Type") == "VIEW":
+            raise ValueError(f'The output "{place}" is a view. Write to a table.')
+        if self.details:
+            self.format, path = self.details.get("Provider", "").lower(), table.location()
+            self.partition_columns = table.partition_columns()
+        elif table.in_session_catalog:
+            self.format = self.format or (setting(spark, "spark.sql.sources.default") or "").lower()
+            path = path or (table.definitions.location(table.name) if table.definitions else None)
+        self.is_plain = self.format in FILE_FORMATS and table.in_session_catalog
+        if self.details and self.format in FILE_FORMATS:
+            self.own_options = table.options()
+            if "LazySimpleSerDe" in self.details.get("Serde Library", "") and self.format == "hive":
+                self.own_options.setdefault("field.delim", "\x01")
+        # Only its catalog may open the files of another table.
+        resolve = self.resolver.resolve if self.is_plain else self.resolver.follow
+        self.location = resolve(path) if path else None
+        self.path = str(self.resolver.qualify(path)) if path else ""
+        """Its folder, as the catalog spells it."""
+        self.is_in_reach = self.is_plain and bool(table.definitions) and isinstance(self.location, Reachable)
 
-    def prepare(self) -> None:
-        if self._swap:
-            swap.recover(self._swap.folder, self._replaces, self.input_tag, self._swap)
-            self._details = self._table.details()
-        elif self._details and self._provider not in _TABLE_FORMATS:
-            table_copy.recover(self._table, self.input_tag)
-        if not self._details:
-            if self._swap:
-                self._check_folder(self._swap.folder)
-        elif self.place.mode == "error":
-            raise self.already_exists()
-        else:
+    def exists(self) -> bool:
+        return self.table.exists()
+
+    def rows(self, schema: T.StructType) -> DataFrame:
+        return self.spark.table(self.sql_name)
+
+    @property
+    def schema(self) -> T.StructType:
+        return self.spark.table(self.sql_name).schema
+
+    def conformed(self, frame: DataFrame, schema: T.StructType) -> DataFrame:
+        return columns.conformed(frame, schema, self.partition_columns, str(self.place))
+
+    def check(self) -> None:
+        if self.details and self.place.mode != "error":
             self._check_definition()
+        elif not self.details and self.is_in_reach and isinstance(self.location, Reachable):
+            self._check_folder(self.location)
+        super().check()
 
     def _check_folder(self, folder: Reachable) -> None:
         """Files can be where a new table's will go."""
@@ -74,78 +80,20 @@ class TableOutput(Output):
         self.check_layout(folder)
 
     def _check_definition(self) -> None:
-        storage = f"{self._provider} {self._details.get('Serde Library', '') if self._provider == 'hive' else ''}"
-        if self.format and self.format not in storage.lower():
+        place, own = self.place, self.own_options
+        storage = f"{self.format} {self.details.get('Serde Library', '') if self.format == 'hive' else ''}"
+        if place.format and place.format not in storage.lower():
             raise ValueError(
-                f'The output "{self.place}" is stored as {storage.strip() or "its catalog decides"}, and stays so. '
+                f'The output "{place}" is stored as {storage.strip() or "its catalog decides"}, and stays so. '
                 "Remove output.format, or write to another table."
             )
-        asked, found = self.place.partition_by, self._partition_columns
-        if asked and [name.lower() for name in asked] != [name.lower() for name in found]:
+        is_redefined = self.format == "delta" and place.is_on("overwriteschema") and not self.is_dynamic
+        if place.partition_by and not (same_names(place.partition_by, self.partition_columns) or is_redefined):
             raise ValueError(
-                f'The output "{self.place}" is partitioned by {listing(found)}, and stays so. '
-                "Remove output.partition_by, or write to another table."
+                f'The output "{place}" is partitioned by {listing(self.partition_columns)}, and stays so. '
+                + ("Remove output.partition_by, or write" if self.partition_columns or not self.is_dynamic else "Write")
+                + " to another table."
             )
-        differing = {key for key, value in self.place.options.items() if self._options.get(key) != value}
-        unused = sorted(differing - {OVERWRITE_MODE, "path"})
-        if unused and self._provider in _FILE_FORMATS:
-            warnings.warn(
-                f'The output "{self.place}" is written with its own options, not with {listing(unused)}.', stacklevel=1
-            )
-
-    def write(self, frame: DataFrame) -> None:
-        table, replaces = self._table, self._replaces
-        appends = self._details and replaces is Replaces.NOTHING
-        # Hive's own writer may give a new file the name of an old one.
-        if self._swap and not (appends and (self._provider == "hive" or not self._swap.can_add_files())):
-            self._write_and_swap(frame, self._swap)
-        elif not self._details:
-            # Spark's overwrite would empty a folder that `options.path` names, and only then compute.
-            keeps_mode = self._provider not in _FILE_FORMATS or replaces is Replaces.NOTHING
-            without = [OVERWRITE_MODE] if self._provider in _FILE_FORMATS else []
-            self.writer(frame, self.place.mode if keeps_mode else "error", without).saveAsTable(str(table))
-        elif self._provider == "delta":
-            # Unlike `writeTo`, this keeps the table's definition and takes replaceWhere and overwriteSchema.
-            self.writer(frame, self.place.mode).format("delta").saveAsTable(str(table))
-        elif self._provider in _TABLE_FORMATS:
-            self._commit(frame)
-        elif replaces is Replaces.NOTHING:
-            self._conformed(frame).write.insertInto(str(table))
-        else:
-            table_copy.write_and_copy(table, frame, replaces, self.input_tag, str(self.place))
-
-    def _conformed(self, frame: DataFrame) -> DataFrame:
-        schema = self.spark.table(str(self._table)).schema
-        return columns.conformed(frame, schema, self._partition_columns, str(self.place))
-
-    def _commit(self, frame: DataFrame) -> None:
-        writer = frame.writeTo(str(self._table)).options(**self.place.options)
-        if self._replaces is Replaces.NOTHING:
-            writer.append()
-        elif self.is_dynamic():  # Also for partitions that are not columns, such as Iceberg's days(time).
-            writer.overwritePartitions()
-        else:
-            writer.overwrite(F.lit(True))
-
-    def _write_and_swap(self, frame: DataFrame, listener: TableSwap) -> None:
-        def fill(work: swap.Swap) -> None:
-            staging = listener.staging(work)
-            if not self._details:
-                writer = self.writer(frame, "error", without=[OVERWRITE_MODE, "path"])
-                writer.option("path", str(work.new)).saveAsTable(str(staging))
-                return
-            schema = old = self.spark.table(str(self._table)).schema
-            if self._replaces is Replaces.ALL:
-                schema = columns.schema_after_overwrite(old, frame.schema, self._partition_columns)
-            rows = columns.conformed(frame, schema, self._partition_columns, str(self.place))
-            if schema.simpleString() != old.simpleString() and not listener.survives_redefining(work):
-                raise ValueError(
-                    f"The job cannot safely change the columns of {self.place}, whose folder is a link or a mount "
-                    "point. Write to another table."
-                )
-            work.new.make_folder()
-            changed = None if schema == old else columns.as_declared(schema)
-            listener.definitions.copy(self._table.name, staging.name, str(work.new), managed=False, schema=changed)
-            rows.write.insertInto(str(staging))
-
-        swap.write_and_swap(listener.folder, self._replaces, self.input_tag, listener, fill)
+        differing = {key for key, value in place.options.items() if own is not None and own.get(key) != value}
+        if unused := sorted(differing - {OVERWRITE_MODE, "path"}):
+            warnings.warn(f'The output "{place}" is written with its own options, not {listing(unused)}.', stacklevel=1)
