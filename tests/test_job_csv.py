@@ -1,9 +1,8 @@
 """CSV as people save it. Each refusal's advice is followed."""
 
-import csv
 import gzip
-import itertools
 from datetime import date, datetime
+from decimal import Decimal
 
 import pytest
 import yaml
@@ -11,8 +10,7 @@ import yaml
 from sparkops.job.config import Place
 from sparkops.job.locations import Resolver
 from sparkops.job.reading import open_input
-from sparkops.job.reading.csv_dialect import Dialect
-from sparkops.job.reading.files import LINE
+from sparkops.job.reading.types import is_changed
 from tests.helpers import jobs_started
 from tests.jobs import BUCKETIZE, PEOPLE, ROWS
 
@@ -52,6 +50,14 @@ def test_a_malformed_row_fails_with_its_place_unless_allowed(job, text, schema):
     assert [row[-1] for row in job.rows()] == [0, 1]
 
 
+def test_a_malformed_row_stops_when_its_columns_are_not_written(job):
+    source = job.file("name,city,n\nAnn,Oslo,1\nSmith,Bob,Rome,2\n")
+    only_city = {"stages": [], "output": {"path": job.out, "columns": ["city"]}}
+    assert "line 3: this row does not fit the columns or their types: Smith,Bob" in job.refusal(source, **only_city)
+    job.run(source | {"options": {"mode": "DROPMALFORMED"}}, **only_city)
+    assert job.rows() == [("Oslo",)]
+
+
 def test_files_are_read_by_name(job):
     source = job.files({"d=1/a.csv": "age,size\n1,2\n", "d=2/b.csv": '"Size", AGE\n04,3\n', "d=2/empty.csv": ""})
     assert job.read(source) == [("1", "2", 1), ("3", "04", 2)]
@@ -68,14 +74,14 @@ def test_a_file_with_no_header_stops(job):
 
 def test_a_header_that_is_not_at_the_top_stops(job):
     source = job.files({"a.csv": "age,size\n1,2\n5,6\n7,8\n", "b.csv": "3,4\nage,size\n"})
-    assert "b.csv starts with 3, 4, but" in job.refusal(source)
+    assert "b.csv: the header does not fit. Header: 3, 4 Schema: age, size" in job.refusal(source)
 
 
 def test_a_header_with_other_names_stops(job):
     source = job.files({"a.csv": "age,size\n1,2\n", "b.csv": "years,size\n3,4\n"})
     assert "enforceSchema to true" in job.refusal(source)
     source |= {"schema": "age int, size int", "options": {"header": True}}
-    assert "b.csv starts with years, size, but the columns are age, size" in job.refusal(source)
+    assert "b.csv: the header does not fit. Header: years, size Schema: age, size" in job.refusal(source)
     assert job.read(source, enforceSchema=True) == [(1, 2), (3, 4)]
     assert job.read(source | {"schema": ""}, enforceSchema=True) == [("1", "2"), ("3", "4")]
 
@@ -93,13 +99,17 @@ def test_an_encoding_is_asked_for_and_then_read(job, encoding, names):
     assert job.spark.conf.get("spark.sql.legacy.javaCharsets", "false") == "false"
 
 
-def test_a_wrong_encoding_is_noticed(job):
-    source = job.file("age,name\n1,Müller \ufffd\n")
-    assert job.read(source) == [("1", "Müller \ufffd")]
-    job.read(source, encoding="ISO-8859-1")
-    assert "in.csv, line 2: this file is valid UTF-8" in job.warnings
+def test_the_encoding_that_is_named_is_believed_but_must_have_each_byte(job):
+    assert job.read(job.file("age,name\n1,Müller\n"), encoding="ISO-8859-1") == [("1", "MÃ¼ller")]
+    assert not job.warnings
     message = job.refusal(job.file(b"age,name\n1,M\xfcller\n", encoding="US-ASCII"), "--overwrite")
-    assert "not in the encoding that the config names: 1,M\ufffdller" in message
+    assert "line 2: this is not in the encoding that the config names" in message and "1,M\ufffdller" in message
+
+
+def test_the_lines_of_utf16_are_checked_too(job):
+    source = job.file("id,age\r\n1,2\r\nTotal,2\r\n".encode("utf-16-le"))
+    assert "this is not UTF-8 text. Set input.options.encoding" in job.refusal(source)
+    assert "line 3: this looks like a row of totals" in job.refusal(source | {"options": {"encoding": "UTF-16LE"}})
 
 
 def test_a_line_break_in_quotes_stops(job):
@@ -111,26 +121,15 @@ def test_a_line_break_in_quotes_stops(job):
     assert job.read(source | {"options": {"sep": "|"}}, quote="")[1] == ('2,"one, ""two""',)
 
 
-@pytest.mark.classic
-@pytest.mark.parametrize("options", [{}, {"sep": "||"}, {"escape": "\\"}, {"ignoreleadingwhitespace": "true"}], ids=str)
-def test_an_open_quote_is_found_where_pythons_reader_finds_one(spark, options):
-    def is_open(line):
-        escape = {"escapechar": "\\"} if "escape" in options else {}
-        rows = csv.reader([line + "\n", "next\n"], skipinitialspace="ignoreleadingwhitespace" in options, **escape)
-        return len(list(rows)) == 1
-
-    pieces = ['"', ",", "a", " "] + (['"a\\"'] if "escape" in options else [])
-    lines = {"".join(each) for size in range(1, 6) for each in itertools.product(pieces, repeat=size)}
-    # Outside quotes, Python's escape hides a separator or a quote, and Spark's does not.
-    lines = sorted(line for line in lines if "\\" not in line[3:] and line.find("\\") in (-1, 2))
-    frame = spark.createDataFrame([(line.replace(",", options.get("sep", ",")),) for line in lines], [LINE])
-    found = frame.selectExpr(Dialect.of({"escape": '"'} | options).ends_inside_quotes).collect()
-    assert [line for line, row in zip(lines, found, strict=True) if row[0] != is_open(line)] == []
+def test_a_quote_after_a_backslash_needs_the_escape(job):
+    source = job.file('age,note\n1,"5\\" disk"\n2,"C:\\\\"\n')
+    assert "line 2: a quoted cell does not end" in job.refusal(source)
+    assert job.read(source, escape="\\") == [("1", '5" disk'), ("2", "C:\\")]
 
 
 def test_a_quote_that_never_closes_does_not_swallow_the_file(job):
     source = job.file('age,note\n1,"one\n2,two\n3,three\n', multiLine=True)
-    assert "in.csv has an odd number of quotes" in job.refusal(source)
+    assert "in.csv, line 2: the file has an odd number of quotes" in job.refusal(source)
     assert job.read(source, quote="") == [("1", '"one'), ("2", "two"), ("3", "three")]
 
 
@@ -164,7 +163,7 @@ def test_a_second_header_in_another_order_stops(job):
 
 
 def test_a_row_of_totals_stops(job):
-    source = job.file("id,age\n1,2\nTotal,2\n")
+    source = job.file("Total,age\n1,2\nTotal,2\n")
     assert "in.csv, line 3: this looks like a row of totals. Remove it or" in job.refusal(source)
     assert job.read(source, keepTotals=True) == [("1", "2"), ("Total", "2")]
 
@@ -176,11 +175,46 @@ def test_a_column_that_a_folder_also_names_must_agree_with_it(job):
     assert job.read(source, recursiveFileLookup=True) == [("1", "y")]
 
 
-def test_a_space_after_the_separator_stops(job):
-    source = job.file("age,work\n39, Private\n")
-    assert "in.csv, line 2: a space follows the separator" in job.refusal(source)
-    assert job.read(source, ignoreLeadingWhiteSpace=True) == [("39", "Private")]
-    assert job.read(source, ignoreLeadingWhiteSpace=False) == [("39", " Private")]
+def test_a_space_after_the_separator_makes_no_second_label(job):
+    source = job.file('age,work\n39, Private\n40,Private\n41," x"\n42, "a, b"\n')
+    assert [row[1] for row in job.read(source)] == ["Private", "Private", " x", "a, b"]
+    assert job.read(job.file("age,work\n39, Private\n"), ignoreLeadingWhiteSpace=False) == [("39", " Private")]
+
+
+@pytest.mark.parametrize("sep", ["\t", " | "])
+def test_trimming_spares_a_separator_of_white_space(job, sep):
+    assert job.read(job.file("a,b,c\n,,3\n".replace(",", sep)), sep=sep) == [(None, None, "3")]
+
+
+@pytest.mark.parametrize(
+    ("value", "kind", "mended", "read"),
+    [
+        ("1,5", "decimal(5,2)", {"options": {"locale": "de-DE"}}, Decimal("1.50")),
+        ("1.999", "decimal(5,2)", {"schema": "x decimal(5,3)"}, Decimal("1.999")),
+    ],
+)
+def test_a_declared_type_changes_no_value(job, value, kind, mended, read):
+    source = job.file(f'"{value}"\n') | {"schema": f"x {kind}"}
+    assert f'in.csv: the column "x" holds "{value}", which {kind} would change' in job.refusal(source, stages=[])
+    assert job.read(source | mended) == [(read,)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "kept", "changed"),
+    [
+        ("decimal(6,2)", {}, ["1", "-1.5", "1.990", ".5", "15e-2", "n/a"], ["1,5", "1,250", "1.999", "1e-3", "1,5e1"]),
+        ("decimal(6,2)", {"locale": "en-US"}, ["1,250.50", "1.5"], ["1,5", "1,250.505"]),
+        ("decimal(6,2)", {"locale": "de-DE"}, ["1.250,50", "1,5"], ["1.5", "1,999"]),
+        ("double", {}, ["0.0", "0e5", "1e308", "Inf", "NaN"], ["1e999", "1e-999", "70F"]),
+        ("tinyint", {}, ["127", "-128"], ["200"]),
+        ("date", {}, ["2026-01-02", "2026-01-02 00:00:00"], ["2026-01", "2026-01-02 03:04"]),
+        ("timestamp", {}, ["2026-01-02", "2026-01-02T03:04:05.123456Z"], ["12:30", "2026-01-02 03:04:05.1234567"]),
+    ],
+)
+def test_which_values_a_type_would_change(spark, kind, options, kept, changed):
+    test = is_changed("cell", spark.createDataFrame([], f"x {kind}").schema[0].dataType, options)
+    cells = ", ".join(f"('{cell}')" for cell in kept + changed)
+    assert [row.cell for row in spark.sql(f"select * from values {cells} as t(cell)").where(test).collect()] == changed
 
 
 @pytest.mark.parametrize("header", ["age,age", "age, AGE"])
@@ -232,4 +266,4 @@ def test_an_empty_file_is_called_empty(job, name, text):
     source = job.file(text, name)
     assert f'{name}" is empty. To write an output with no rows, set input.schema' in job.refusal(source)
     assert job.read(source | {"schema": "age int"}) == []
-    assert "is empty" in job.warnings
+    assert not job.warnings

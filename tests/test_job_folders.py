@@ -3,9 +3,11 @@
 from datetime import date
 
 import pyarrow as pa
+import pyarrow.orc
 import pyarrow.parquet as pq
 import pytest
 
+from tests.helpers import setting
 from tests.jobs import mounted, put_out_of_reach
 
 A, B, C = "age\n1\n", "age\n2\n", "age\n3\n"
@@ -21,6 +23,31 @@ def test_a_subfolder_and_a_hidden_file_stop(job):
     (job.folder / "in/_b.csv").rename(job.folder / "in/b.csv")
     assert job.read(source, recursiveFileLookup=True, pathGlobFilter="*.csv") == [("1",), ("2",), ("3",)]
     assert not job.warnings
+
+
+@pytest.mark.parametrize("hidden", ["_late/b.csv", "d=1/_late/2024/b.csv", "d=2/_b.csv.gz"])
+def test_hidden_data_stops_at_any_depth(job, hidden):
+    message = job.refusal(job.files({"d=1/a.csv": A, hidden: B}))
+    assert "Spark does not read" in message and ("_late" not in hidden or hidden in message)
+
+
+def test_a_hidden_file_is_found_among_many_folders(job):
+    source = job.files({f"d={day}/a.csv": A for day in range(100, 310)} | {"d=309/_b.csv": B})
+    with setting(job.spark, "spark.sql.sources.parallelPartitionDiscovery.threshold", 1000):  # It is a task a folder.
+        assert "in/d=309/_b.csv" in job.refusal(source)
+
+
+def test_a_hidden_file_stops_a_path_that_names_it(job):
+    job.files({"a.csv": A, "_b.csv": B})
+    for name in ("*.csv", "_b.csv"):
+        assert "in/_b.csv" in job.refusal({"path": f"{job.folder}/in/{name}", "schema": "age string"})
+
+
+def test_the_hidden_work_of_spark_and_the_job_is_no_data(job):
+    folders = ["_temporary/0", ".sparkops-new", ".sparkops-1f/rows", ".d.sparkops-new", "d.sparkops-new"]
+    others = ["_SUCCESS", "._SUCCESS.crc", ".gone.csv.crc", "._a.csv", ".sparkops-done-1f", "_committed_1"]
+    source = job.files({"a.csv": A} | {f"{folder}/b.csv": B for folder in folders} | dict.fromkeys(others, ""))
+    assert job.read(source) == [("1",)]
 
 
 def test_a_hidden_file_is_noticed_out_of_reach(job, monkeypatch):
@@ -82,7 +109,7 @@ def test_a_folder_name_keeps_its_text(job):
 def parquet_files(job, tables):
     for name, columns in tables.items():
         (job.folder / "in" / name).parent.mkdir(parents=True, exist_ok=True)
-        pq.write_table(pa.table(columns), job.folder / "in" / name)
+        (pa.orc if name.endswith(".orc") else pq).write_table(pa.table(columns), str(job.folder / "in" / name))
     return {"path": str(job.folder / "in")}
 
 
@@ -91,10 +118,39 @@ def test_a_column_that_only_later_files_have_is_read(job):
     assert job.read(source) == [(1, None, "01"), (2, "Rome", "02")]
 
 
-def test_files_whose_types_differ_are_not_merged_in_silence(job):
-    source = parquet_files(job, {"a.parquet": {"age": [1]}, "b.parquet": {"age": ["old"], "city": ["Rome"]}})
-    assert "give one column different types. Set input.schema" in job.refusal(source, stages=[])
-    assert job.read(source | {"schema": "city string"}) == [("Rome",), (None,)]
+def test_files_whose_types_differ_stop_with_advice_that_keeps_every_column(job):
+    narrow, wide = {"n": pa.array([1], pa.int32())}, {"n": [2**40], "city": ["Rome"]}
+    source, rows = parquet_files(job, {"a.parquet": narrow, "b.parquet": wide}), [(1, None), (2**40, "Rome")]
+    assert 'b.parquet: the column "n" is bigint here, and int in the files before' in job.refusal(source, stages=[])
+    if not job.spark.version.startswith("3."):
+        assert job.read(source | {"schema": "n bigint, city string"}) == rows
+        return
+    cast, alike = {"op": "cast", "input_col": "n", "output_col": "n", "to": "int64"}, str(job.folder / "alike")
+    for kind in ("a*", "b*"):
+        job.run(source | {"options": {"pathGlobFilter": kind}}, stages=[cast], output={"path": alike, "mode": "append"})
+    assert job.read({"path": alike}) == rows
+
+
+def test_times_in_nanoseconds_are_read_or_their_column_is_named(job):
+    source = parquet_files(job, {"d=1/a.parquet": {"age": [1], "at": pa.array([1001], pa.timestamp("ns"))}})
+    assert 'a.parquet: Spark cannot read the times in nanoseconds of the column "at"' in job.refusal(source)
+    assert job.read(source | {"schema": "age bigint"}) == [(1, 1)]
+    assert job.read(source | {"schema": "age bigint, at bigint"}) == [(1, 1001, 1)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "schema"), [("parquet", ""), ("orc", "age bigint, day bigint"), ("json", ""), ("json", "age int")]
+)
+def test_a_column_must_agree_with_its_folder(job, kind, schema):
+    if kind == "json":
+        source = job.files({"day=4/a.json": '{"age": 1, "day": 4}', "day=5/a.json": '{"age": 2, "day": 6}'}, kind)
+    else:
+        files = {f"day=4/a.{kind}": {"age": [1], "day": [4]}, f"day=5/a.{kind}": {"age": [2], "day": [6]}}
+        source = parquet_files(job, files) | {"format": kind}
+    message = job.refusal(source | {"schema": schema})
+    assert f'day=5/a.{kind} holds "6" in the column "day", but its folder\'s name says "5"' in message
+    if not schema:
+        assert job.read(source, recursiveFileLookup=True) == [(1, 4), (2, 6)]
 
 
 def test_a_delta_folder_is_not_read_as_parquet(job):

@@ -1,5 +1,7 @@
 """JSON as people save it. Each refusal's advice is followed."""
 
+from decimal import Decimal
+
 import pytest
 import yaml
 
@@ -68,6 +70,26 @@ def test_a_long_id_written_as_a_fraction_is_kept_or_stops(job):
         assert "Set input.options.prefersDecimal" in job.refusal(source, stages=[])
         source["options"]["prefersDecimal"] = True
     assert str(job.read(source)[0][0]) == "9007199254740993.0"
+
+
+def test_a_number_that_no_double_holds_stops(job):
+    source = lines(job, '{"x": 1e308, "id": "1e999"}', '{"x": 1e999}')
+    assert "line 2: a number is too large or too small for a double. Put it in quotes" in job.refusal(source)
+    assert job.read(lines(job, '{"x": "1e999"}')) == [("1e999",)]
+
+
+def test_half_a_character_stops(job):
+    whole = r'{"x": "\ud83d\ude00 \\ud83d"}'
+    assert "line 2: an escape such as" in job.refusal(lines(job, whole, r'{"x": "\ud83d"}'))
+    assert job.read(lines(job, whole)) == [("\U0001f600 \\ud83d",)]
+
+
+def test_a_declared_decimal_changes_no_value(job):
+    source = lines(job, '{"x": "1,5"}') | {"schema": "x decimal(5,2)"}
+    assert 'column "x" holds "1,5", which decimal(5,2) would change' in job.refusal(source, stages=[])
+    source = lines(job, '{"x": [1.5, 1.999]}')
+    assert "1.999" in job.refusal(source | {"schema": "x array<decimal(5,2)>"}, stages=[])
+    assert job.read(source | {"schema": "x array<decimal(5,3)>"}) == [([Decimal("1.500"), Decimal("1.999")],)]
 
 
 def test_a_word_in_a_numeric_field_gets_advice_for_this_config(job):

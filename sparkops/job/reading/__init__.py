@@ -8,6 +8,7 @@ from sparkops.job.reading.columnar import ColumnarInput
 from sparkops.job.reading.csv import CsvInput
 from sparkops.job.reading.input import Input, TableInput
 from sparkops.job.reading.json import JsonInput
+from sparkops.job.reading.missed import require_none_missed
 
 __all__ = ["Input", "open_input", "settings_for"]
 
@@ -26,4 +27,6 @@ def open_input(source: Place, resolver: Resolver, not_data: Sequence[Location]) 
     """Finds the files. `not_data` are the job's own files and folders, wherever they are."""
     if source.table or source.format == "delta":
         return TableInput(source, resolver)
-    return {"csv": CsvInput, "json": JsonInput}.get(str(source.format), ColumnarInput)(source, resolver, not_data)
+    opened = {"csv": CsvInput, "json": JsonInput}.get(str(source.format), ColumnarInput)(source, resolver)
+    require_none_missed(opened, not_data)
+    return opened

@@ -2,20 +2,35 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from pyspark.sql import types as T
+from pyspark.sql import functions as F
 
 from sparkops.job.locations import Location, literally
-from sparkops.job.reading.lines import Scan
-from sparkops.job.reading.text import Part, TextInput
+from sparkops.job.reading.files import FILE, LINE, folder_value, with_file
+from sparkops.job.reading.text import TextInput
 from sparkops.job.session import setting
 from sparkops.ops.errors import listing
 
 Header = tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Part:
+    """Files that have their columns in one order. By default, all of them."""
+
+    paths: Sequence[str] = ()
+    order: Sequence[int] = ()
+    """For each column, its position in the first part."""
+    options: dict[str, str] = field(default_factory=dict)
+
+
 def comparable(names: Sequence[str]) -> Header:
     return tuple(name.strip().lower() for name in names)
+
+
+def names_of(header: Header) -> list[str]:
+    return [name.strip() or f"_c{at}" for at, name in enumerate(header)]
 
 
 def advice(columns: Sequence[str]) -> str:
@@ -28,11 +43,11 @@ def advice(columns: Sequence[str]) -> str:
 
 
 def _header_of(source: TextInput, file: Location) -> Header:
-    part = Part([literally(str(file))])
-    row = source.load(part, header="false", inferschema="false", mode="PERMISSIVE", nullvalue="").first()
-    header = tuple(cell or "" for cell in row or ())
-    if any("\0" in name for name in header):
-        raise ValueError(f"{file.shown} is not UTF-8 text. Set input.options.encoding, such as to UTF-16LE.")
+    reader = source.reader(
+        header="false", inferschema="false", mode="PERMISSIVE", nullvalue="", recursivefilelookup="true"
+    )
+    cells = [cell or "" for cell in reader.load(literally(str(file))).first() or ()]
+    header = tuple(cell if source.is_on("header") else "" for cell in cells)
     case_matters = setting(source.spark, "spark.sql.caseSensitive") == "true"
     counts = Counter(map(str.strip, header) if case_matters else comparable(header))
     if twice := [name for name, count in counts.items() if name and count > 1]:
@@ -40,56 +55,50 @@ def _header_of(source: TextInput, file: Location) -> Header:
             f"{file.shown}: the header has {listing(twice)} twice. Rename one, or name the columns in input.schema "
             "and set input.options.header and enforceSchema to true.\n" + advice(header)
         )
-    if set(comparable(header)) & set(comparable(list(source.partitions))):
-        source.shares_name_with_folder = True
     return header
 
 
-def parts_by_header(source: TextInput, scan: Scan) -> list[Part]:
-    """Spark reads every file by the first one's header."""
-    by_position = len(source.files) == 1 or source.place.is_on("enforceschema")
-    if by_position or (scan.saw_once_in_each_file("header") and not source.is_on("multiline")):
-        header = _header_of(source, source.files[0])
-        if by_position:
-            return source.parts
-        # Each file has the header. Spark's own check, which is free, makes sure that it is at the top.
-        if all(name and name != source.options.get("nullvalue") for name in header):
-            # To find the names itself, Spark would start a task for each file.
-            text = [T.StructField(name, T.StringType()) for name in header]
-            folders = [field for field in source.lines.schema if field.name in source.partitions]
-            is_known = not (source.is_on("inferschema") or source.shares_name_with_folder)
-            return [Part([source.path], T.StructType(text + folders) if is_known else None, {"enforceschema": "false"})]
-    groups = _files_by_header(source, scan)
-    if len(groups) == 1:
-        return source.parts
-    base = {"basepath": _above_partitions(source, groups[0][0])} if source.partitions else {}
-    return [Part([literally(str(file)) for file in group], options=base) for group in groups]
-
-
-def _files_by_header(source: TextInput, scan: Scan) -> list[list[Location]]:
-    """Of the files that start with the same line, only one is opened here."""
-    headers: dict[int | None, Header] = {}
+def parts_by_header(source: TextInput, first: Location, is_in_each_file: bool) -> tuple[Header, list[Part]]:
+    """The header that names the columns, and the parts. `is_in_each_file` is about the first line of `first`."""
+    header = _header_of(source, first)
+    if len(source.files) == 1 or source.place.is_on("enforceschema") or not source.is_on("header"):
+        return header, [Part()]
+    is_plain = list(header) == names_of(header) and source.folder_columns.keys().isdisjoint(comparable(header))
+    if is_plain and is_in_each_file and not source.is_on("multiline"):
+        # Spark's own check, which is free, makes sure that the header is at the top.
+        return header, [Part(options={"enforceschema": "false"})]
     groups: dict[Header, list[Location]] = {}
-    first = scan.files[0]
-    for file in scan.files:
-        if file.first_row not in headers:
-            header = _header_of(source, file.location)
-            headers[file.first_row], usual = header, headers.get(first.first_row, header)
-            if comparable(header) != comparable(usual) and (
-                sorted(comparable(header)) != sorted(comparable(usual)) or "" in header
-            ):
-                raise ValueError(
-                    f"{file.location.shown} starts with {listing(header)}, but {first.location.shown} with "
-                    f"{listing(usual)}. If one has no header, name the columns as strings in input.schema, and the "
-                    "other's header is skipped. If only the names differ, set input.options.enforceSchema to true "
-                    "to read by position. To leave files out, set input.options.pathGlobFilter."
-                )
-        groups.setdefault(comparable(headers[file.first_row]), []).append(file.location)
+    for at, files in enumerate(_files_by_first_row(source)):
+        own = _header_of(source, files[0])
+        if not at:
+            header, first = own, files[0]
+        names, usual = comparable(own), comparable(header)
+        if names != usual and (sorted(names) != sorted(usual) or len(set(names) - {""}) < len(names)):
+            raise ValueError(
+                f"{files[0].shown} starts with {listing(own)}, but {first.shown} with {listing(header)}. If one has "
+                "no header, name the columns as strings in input.schema, and the other's header is skipped. If only "
+                "the names differ, set input.options.enforceSchema to true to read by position. To leave files out, "
+                "set input.options.pathGlobFilter."
+            )
+        groups.setdefault(names, []).extend(files)
+    if len(groups) == 1:
+        return header, [Part()]
+    top = first.parent
+    while any(folder_value(top.child(first.name), name) for name in source.folder_columns):
+        top = top.parent
+    base = {"basepath": str(top)} if source.folder_columns else {}
+    return header, [
+        Part([literally(str(file)) for file in files], [comparable(header).index(name) for name in names], base)
+        for names, files in groups.items()
+    ]
+
+
+def _files_by_first_row(source: TextInput) -> list[list[Location]]:
+    """It takes a scan. Only numbers are aggregated, since text would make Spark sort the lines."""
+    lines = with_file(source.lines).where(source.is_row)
+    blocks = lines.groupBy(FILE, F.col("_metadata.file_block_start")).agg(F.first(F.xxhash64(LINE))).collect()
+    first_rows = {uri: row for uri, _, row in sorted(blocks, reverse=True)}
+    groups: dict[int, list[Location]] = {}
+    for uri, row in sorted(first_rows.items()):
+        groups.setdefault(row, []).append(Location.of_uri(uri))
     return list(groups.values())
-
-
-def _above_partitions(source: TextInput, file: Location) -> str:
-    folder = file.parent
-    while any(source.folder_value(folder.child(file.name), name) for name in source.partitions):
-        folder = folder.parent
-    return str(folder)

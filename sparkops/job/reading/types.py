@@ -1,10 +1,9 @@
-"""Undoing those of Spark's guesses at a type that lose something. Such a column stays text."""
+"""Finding the values that a type would change. A guessed type then gives way to text, and a declared one is refused."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import TypeVar, cast
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sparkops.engine import sql_text as sql
@@ -12,10 +11,59 @@ from sparkops.plan.schema import Path
 
 # A double keeps only 15 digits of an id.
 LONG_NUMBER = r"^\s*-?([0-9]{16,}(\.0*)?|[0-9]{17,}\.[0-9]+)\s*$"
-# A leading zero or plus sign marks a code. Java also reads "12d" as a number, and "12e999" as infinity.
-CODE = r"^\s*[+-]?0[0-9]|^\s*\+|[dDfF]\s*$|[eE]\+?(3[1-9][0-9]|[4-9][0-9]{2}|[0-9]{4,})\s*$"
+# A leading zero or plus sign marks a code.
+CODE = r"^\s*[+-]?0[0-9]|^\s*\+"
+_NANOSECONDS = r"\.[0-9]{6}0*[1-9]"
 # Spark fills in what is missing, such as today's date for "12:30", and keeps six digits of a second.
-NOT_A_WHOLE_TIME = r"^(?!\s*[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}([ T]|\s*$))|\.[0-9]{6}0*[1-9]"
+NOT_A_WHOLE_TIME = rf"^(?!\s*[0-9]{{4}}-[0-9]{{1,2}}-[0-9]{{1,2}}([ T]|\s*$))|{_NANOSECONDS}"
+_NOT_JUST_A_DATE = r"^(?!\s*[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}([ T][0:.]*Z?)?\s*$)"
+
+_Type = TypeVar("_Type", bound=T.DataType)
+Test = Callable[[str, T.DataType], str | None]
+"""SQL that tests a cell's text, if this type needs a test."""
+
+
+def matches(cell: str, pattern: str) -> str:
+    return f"{cell} rlike {sql.text(pattern)}"
+
+
+def both(quick: str, slow: str) -> str:
+    """As `and`, whose second test Spark would work out for every row if a part of it occurs twice."""
+    return f"if({quick}, {slow}, false)"
+
+
+def is_changed(cell: str, dtype: T.DataType, options: Mapping[str, str]) -> str | None:
+    """Whether Spark's parser accepts the text, and gives another value than it says."""
+    value = f"try_cast({cell} as {dtype.simpleString()})"
+    if isinstance(dtype, T.FloatType | T.DoubleType):
+        # Java reads "1e999" as infinity, "1e-999" as zero, and "70F" as a number.
+        is_lost = f"abs({value}) = double('inf') or ({value} = 0 and {matches(cell, '^[^eE]*[1-9]')})"
+        return both(matches(cell, "[0-9]"), f"{is_lost} or ({value} is not null and {matches(cell, '[dDfF] *$')})")
+    if isinstance(dtype, T.DecimalType):
+        return _is_changed_as_decimal(cell, dtype, options.get("locale"))
+    if isinstance(dtype, T.ByteType):  # JSON's parser makes -56 of 200.
+        return f"try_cast({cell} as int) between 128 and 255"
+    if isinstance(dtype, T.DateType) and "dateformat" not in options:  # JSON's parser takes "20260102" for days.
+        return both(matches(cell, _NOT_JUST_A_DATE), f"{value} is not null or {matches(cell, '^[0-9]+$')}")
+    if isinstance(dtype, T.TimestampType | T.TimestampNTZType):
+        if any(key.startswith("timestamp") for key in options):
+            return matches(cell, _NANOSECONDS)
+        return both(matches(cell, NOT_A_WHOLE_TIME), f"{value} is not null")
+    return None
+
+
+def _is_changed_as_decimal(cell: str, dtype: T.DecimalType, locale: str | None) -> str:
+    """Spark rounds to the scale, and drops the marks between thousands wherever they stand."""
+    if locale:
+        half = f"from_csv('1,5', 'x decimal(3,1)', map('sep', ';', 'locale', {sql.text(locale)})).x"
+        cell = f"if({half} = 1.5, translate({cell}, ',.', '.,'), {cell})"
+    number = f"replace({cell}, ',', '')"
+    # With no locale, "1,250" may be either number.
+    whole = "[0-9]{1,3}(,[0-9]{2,3})*,[0-9]{3}|[0-9]*" if locale else "[0-9]*"
+    is_plain = matches(cell, rf"^\s*[+-]?({whole})(\.[0-9]{{0,{dtype.scale}}}0*)?\s*$")
+    kept = f"try_cast({number} as {dtype.simpleString()})"
+    is_exact_power = f"{matches(cell, '[eE]')} and double(string({kept})) <=> try_cast({cell} as double)"
+    return f"{kept} is not null and not ({is_plain} or {is_exact_power})"
 
 
 def is_time(dtype: T.DataType) -> bool:
@@ -34,46 +82,33 @@ def survives(folder_value: str, guess: T.DataType) -> bool:
 
 
 def leaves(dtype: T.DataType, path: Path = ()) -> Iterator[tuple[Path, T.DataType]]:
-    """The scalar types inside structs and arrays, with the names that lead to them."""
+    """The scalar types inside structs, arrays and maps, with the names that lead to them."""
     if isinstance(dtype, T.StructType):
         for field in dtype:
             yield from leaves(field.dataType, (*path, field.name))
-    elif isinstance(dtype, T.ArrayType):
-        yield from leaves(dtype.elementType, path)
+    elif isinstance(dtype, T.ArrayType | T.MapType):
+        yield from leaves(dtype.elementType if isinstance(dtype, T.ArrayType) else dtype.valueType, path)
     else:
         yield path, dtype
 
 
-def with_text(schema: T.StructType, paths: Collection[Path]) -> T.StructType:
-    def of(dtype: T.DataType, path: Path) -> T.DataType:
-        if isinstance(dtype, T.StructType):
-            return struct(dtype, path)
-        if isinstance(dtype, T.ArrayType):
-            return T.ArrayType(of(dtype.elementType, path), dtype.containsNull)
-        return T.StringType() if path in paths else dtype
-
-    def struct(dtype: T.StructType, path: Path) -> T.StructType:
-        return T.StructType(
-            [T.StructField(f.name, of(f.dataType, (*path, f.name)), f.nullable, f.metadata) for f in dtype]
-        )
-
-    return struct(schema, ())
-
-
-def _matches(cell: str, dtype: T.DataType, path: Path, pattern: str) -> str:
-    if isinstance(dtype, T.ArrayType):
-        return f"exists({cell}, {sql.function(lambda item: _matches(item, dtype.elementType, path, pattern))})"
+def with_text(dtype: _Type, paths: Collection[Path], path: Path = ()) -> _Type:
+    result: T.DataType = T.StringType() if path in paths else dtype
     if isinstance(dtype, T.StructType):
-        return _matches(f"{cell}.{sql.name(path[0])}", dtype[path[0]].dataType, path[1:], pattern)
-    return f"{cell} rlike {sql.text(pattern)}"
+        result = T.StructType([T.StructField(f.name, with_text(f.dataType, paths, (*path, f.name))) for f in dtype])
+    elif isinstance(dtype, T.ArrayType):
+        result = T.ArrayType(with_text(dtype.elementType, paths, path))
+    elif isinstance(dtype, T.MapType):
+        result = T.MapType(dtype.keyType, with_text(dtype.valueType, paths, path))
+    return cast(_Type, result)
 
 
-def without_lossy_guesses(
-    guessed: T.StructType, signs: Mapping[Path, str], load: Callable[[T.StructType], DataFrame]
-) -> T.StructType:
-    """`guessed`, with text wherever a value matches its pattern in `signs`. It takes one scan."""
-    if not signs:
-        return guessed
-    tests = (_matches(sql.name(path[0]), guessed[path[0]].dataType, path[1:], sign) for path, sign in signs.items())
-    lossy = load(with_text(guessed, signs)).agg(*(F.bool_or(F.expr(test)) for test in tests)).collect()[0]
-    return with_text(guessed, {path for path, found in zip(signs, lossy, strict=True) if found})
+def anywhere_in(cell: str, dtype: T.DataType, path: Path, test: Test) -> str:
+    """Whether the test holds for any of the scalars that `path` leads to."""
+    if isinstance(dtype, T.MapType):
+        return anywhere_in(f"map_values({cell})", T.ArrayType(dtype.valueType), path, test)
+    if isinstance(dtype, T.ArrayType):
+        return f"exists({cell}, {sql.function(lambda item: anywhere_in(item, dtype.elementType, path, test))})"
+    if isinstance(dtype, T.StructType):
+        return anywhere_in(f"{cell}.{sql.name(path[0])}", dtype[path[0]].dataType, path[1:], test)
+    return test(cell, dtype) or "false"
