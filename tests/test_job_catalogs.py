@@ -9,7 +9,7 @@ import pytest
 
 import sparkops
 from sparkops.job.catalog import Table
-from tests.faults import PUBLISHING, is_killed
+from tests.faults import PUBLISHING, before_step, is_killed
 from tests.helpers import setting
 from tests.jobs import DYNAMIC, SESSION_MODE, rows_of
 
@@ -113,3 +113,57 @@ def test_a_partition_that_is_computed_from_a_column_counts_as_that_column(job, c
     table = f"{catalogs('iceberg')}.db.t"
     job.sql(f"create table {table} (`a time` timestamp, id int) partitioned by (days(`a time`), bucket(4, id))")
     assert Table.named(job.spark, table).partition_columns() == ["a time", "id"]
+
+
+@pytest.fixture
+def history(spark, monkeypatch):
+    """Delta's format and its `describe history`, as its docs describe them, over Parquet files or the stand-in."""
+    notes, pending, sql = [], [], type(spark).sql
+
+    def wrap(owner, name, wrapper):
+        method = getattr(type(owner), name)
+        monkeypatch.setattr(type(owner), name, lambda *arguments: wrapper(method, *arguments))
+
+    def option(method, self, key, value):
+        pending.extend([value] if key == "userMetadata" else [])
+        return method(self, key, value)
+
+    def save(method, self, place):
+        method(self, place)
+        if pending:
+            notes.append(pending.pop())
+            if place.startswith("file:"):
+                Path(place.removeprefix("file:"), "_delta_log").mkdir(exist_ok=True)
+
+    def with_history(self, text, *arguments, **keywords):
+        if text.startswith("describe history "):
+            text = f"select explode(array({', '.join(map(repr, ['', *notes]))})) as userMetadata"
+        return sql(self, text, *arguments, **keywords)
+
+    writer = spark.range(0).write
+    for owner in (spark.read, writer):
+        wrap(owner, "format", lambda method, self, name: method(self, name.replace("delta", "parquet")))
+    wrap(writer, "option", option)
+    wrap(writer, "save", save)
+    wrap(writer, "saveAsTable", save)
+    monkeypatch.setattr(type(spark), "sql", with_history)
+    return notes
+
+
+@pytest.mark.classic
+@pytest.mark.parametrize("kind", ["path", "table"])
+def test_a_delta_append_whose_model_fails_is_found_in_the_history(job, catalogs, history, monkeypatch, kind):
+    def refuse():
+        raise OSError("The store is down.")
+
+    lake = Lake(job, catalogs("delta"))
+    lake.create()
+    place = {"table": lake.table} if kind == "table" else {"path": job.out, "format": "delta"}
+    sections = lake.sections() | {"output": place | {"mode": "append", "options": {"userMetadata": "daily"}}}
+    before_step(monkeypatch, PUBLISHING, 1, refuse)
+    assert "The next run finishes it" in job.refusal(job.file(TODAY), **sections)
+    assert "already added" in job.run(job.file(TODAY), **sections)
+    assert [note.split()[0] for note in history] == ["daily"] and lake.rome() == 3
+    assert len(lake.rows()) == 5 if kind == "table" else len(job.rows()) == 3
+    assert "Wrote 3 rows" in job.run(job.file(TODAY), **sections)
+    assert len(history) == 2 and not job.leftovers()

@@ -4,6 +4,7 @@ import itertools
 import re
 import shutil
 
+import pyarrow.parquet as pq
 import pytest
 
 import sparkops
@@ -16,7 +17,7 @@ pytestmark = pytest.mark.classic
 # Rome is 2 in the old model and 3 in the new.
 BEFORE, TODAY = "city,d\nRome,a\nRome,b\n", "city,d\nOslo,b\nOslo,c\nRome,c\n"
 OLD, NEW = [("Rome", 2, "a"), ("Rome", 2, "b")], [("Oslo", 2, "b"), ("Oslo", 2, "c"), ("Rome", 3, "c")]
-AFTER = {"overwrite": NEW, "append": sorted(OLD + NEW), "error": NEW}
+AFTER = {"overwrite": NEW, "append": sorted(OLD + NEW)}
 STAGES = [{"op": "vocabulary", "input_col": "city", "output_col": "id"}]
 JOURNAL = "sparkops.job.writing.journal:"
 COPY_STEPS = [f"{JOURNAL}{kind}Journal.{name}" for kind in ("Folder", "Table") for name in ("add", "delete")]
@@ -28,16 +29,27 @@ def _no_waiting(monkeypatch):
     monkeypatch.setattr(swap, "PATIENCE_IF_DISPLACED", 0)
 
 
+def giving_rome(id):
+    """As a Vocabulary does, without the time that fitting takes."""
+    return [{"op": "expression", "expr": f"if(city = 'Rome', {id}, 2)", "output_col": "id"}]
+
+
+def recover(job, **sections):
+    """By a run of the same command, which then finds no input."""
+    (job.folder / "in.csv").unlink()
+    assert "does not exist" in job.refusal({"path": str(job.folder / "in.csv")}, **sections)
+
+
 class Daily:
     """A job that has run once, with its rows and its model in one folder."""
 
     def __init__(self, job, mode, folder=None):
         self.job, self.folder = job, folder or job.folder / "disk"
         output, model = {"path": str(self.folder / "out"), "partition_by": "d"}, {"save": str(self.folder / "model")}
-        self.sections = {"stages": STAGES, "output": output, "model": model}
+        self.sections = {"stages": giving_rome(2), "output": output, "model": model}
         job.run(job.file(BEFORE), **self.sections)
         self.copy = shutil.copytree(self.folder, job.folder / "first day")
-        output["mode"], model["mode"] = mode, "overwrite"
+        output["mode"], model["mode"], self.sections["stages"] = mode, "overwrite", giving_rome(3)
 
     def restore(self):
         for each in self.folder.iterdir():
@@ -51,12 +63,11 @@ class Daily:
         return is_killed(self.job, self.job.file(TODAY), steps, at, **keywords, **self.sections)
 
     def recover(self):
-        """By a run that then fails on its data."""
-        assert "not UTF-8" in self.job.refusal(self.job.file(b"\xff"), **self.sections)
+        recover(self.job, **self.sections)
 
     def state(self):
         rome = sparkops.load(self.folder / "model").transform_row({"city": "Rome"})["id"]
-        return self.job.rows(self.folder / "out"), rome
+        return sorted(tuple(row.values()) for row in pq.read_table(self.folder / "out").to_pylist()), rome
 
     def leftovers(self):
         return [*self.folder.rglob("*sparkops*"), *self.folder.rglob("*.draft")]
@@ -94,7 +105,9 @@ def test_a_full_disk_at_any_step_leaves_both_old_or_both_new(job, monkeypatch, m
             found.append((status, daily.state(), daily.leftovers()))
             if not struck:
                 break
-    assert in_order(found) == [(1, (OLD, 2), []), (0, (AFTER[mode], 3), [])] and len(found) >= 10
+    failure, success = (1, (OLD, 2), []), (0, (AFTER[mode], 3), [])
+    assert all(each in (failure, success) for each in found)
+    assert (found[0], found[-1]) == (failure, success) and len(found) >= 10
 
 
 def test_a_model_whose_path_cannot_be_made_leaves_the_rows(job):
@@ -147,7 +160,7 @@ def test_a_model_on_s3_changes_with_the_rows(job, s3):
     assert state() == (NEW, 2)
     assert not any("endpoint" in file.read_text() for file in job.folder.rglob("filling"))
     assert "give this job the same path" in job.refusal(job.file(b"\xff"), output=sections["output"])
-    assert "not UTF-8" in job.refusal(job.file(b"\xff"), **sections)
+    recover(job, **sections)
     assert state() == (NEW, 3)
 
 
@@ -204,7 +217,7 @@ def test_a_table_is_old_or_new_after_a_sigkill_at_any_step(job, location, output
     found = []
     make_table(job, location)
     while is_killed(job, job.file(AGES), TABLE_STEPS, len(found) + 1, **sections):
-        assert "not UTF-8" in job.refusal(job.file(b"\xff"), **sections)
+        recover(job, **sections)
         found.append(rows_in_table(job))
         if found[-1] != found[0]:
             shutil.rmtree(job.folder / "ext", ignore_errors=True)

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import os
-import re
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -18,14 +17,14 @@ from sparkops.job.locations import Reachable
 from sparkops.job.writing.output import Output, Replaces, row_hash
 from sparkops.job.writing.paths import PathCopy, PathOutput, PathSwap
 from sparkops.job.writing.table_copy import CatalogCopy, InsertCopy
-from sparkops.job.writing.table_formats import DeltaCommit, IcebergCommit
+from sparkops.job.writing.table_formats import DeltaCommit, IcebergCommit, shows_snapshots
 from sparkops.job.writing.table_swap import TableSwap, finish_redefining, has_usual_folders
 from sparkops.job.writing.tables import TABLE_FORMATS, TableOutput
 from sparkops.job.writing.values import USE_UTF8
 from sparkops.job.writing.write import Record, Write
 from sparkops.plan.binding import Plan
 from sparkops.plan.model_folder import Draft, check_destination, drafts_in, model_digest
-from sparkops.plan.storage import scheme_of
+from sparkops.plan.storage import printable, scheme_of
 
 _ABANDONED_AFTER = 7 * 24 * 3600
 
@@ -43,8 +42,10 @@ def _open(spark: SparkSession, place: Place) -> tuple[Output, list[type[Write]]]
         # Hive's own writer may give a new file the name of an old one.
         adds_files = place.mode != "append" or (table.format != "hive" and has_usual_folders(table))
         return table, [TableSwap, InsertCopy] if adds_files else [InsertCopy, TableSwap]
-    if table.format in ("delta", "iceberg") and (table.details or table.format == "delta"):
-        return table, [DeltaCommit if table.format == "delta" else IcebergCommit, CatalogCopy]
+    if table.format == "delta":
+        return table, [DeltaCommit]
+    if table.format == "iceberg" and shows_snapshots(table):
+        return table, [IcebergCommit, CatalogCopy]
     return table, [InsertCopy if table.table.in_session_catalog and table.format not in TABLE_FORMATS else CatalogCopy]
 
 
@@ -56,7 +57,7 @@ def _as_recorded(model: str) -> str:
     """A record lies beside the rows, so it must not hold the keys in a URI."""
     if not scheme_of(model):
         return os.path.abspath(os.path.expanduser(model))
-    return re.sub(r"(?<=//)[^/@]*:[^@]*(?=@)|(?<=\?).*", "***", model)
+    return model if printable(model) == model else f"{printable(model)}?***"
 
 
 @contextlib.contextmanager

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -66,6 +67,14 @@ class DeltaCommit(FormatCommit):
 
     def notes(self) -> DataFrame:
         return self.output.spark.sql(f"describe history {self.output.sql_name}").selectExpr("userMetadata as note")
+
+
+def shows_snapshots(output: TableOutput) -> bool:
+    """A table that is yet to be made does not, and Databricks keeps the history of Iceberg tables in its own way."""
+    try:
+        return "summary" in output.spark.table(f"{output.sql_name}.snapshots").columns
+    except AnalysisException:
+        return False
 
 
 class IcebergCommit(FormatCommit):
