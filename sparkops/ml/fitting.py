@@ -90,9 +90,12 @@ class Fitting(PerColumn, Estimator[Any]):
     def _fit(self, dataset: DataFrame) -> Any:
         return fit_together(dataset, [self]).stages[0]
 
-    def _model(self, results: Sequence[Any], sources: Sequence[Spec], trained_on: Sequence[Field]) -> Fitted:
+    def _model(
+        self, results: Sequence[Any], sources: Sequence[Spec], names: Sequence[str], trained_on: Sequence[Field]
+    ) -> Fitted:
+        """`names` are what messages call its input columns."""
         learnt = []
-        for result, source, (column, _) in zip(results, sources, self._columns(), strict=True):
+        for result, source, column in zip(results, sources, names, strict=True):
             if result is None and self._statistic(source):
                 entry, outcome = self._neutral(source)
                 warnings.warn(f"{subject(self._label, [column])} has no values to fit on, so {outcome}.", stacklevel=2)
@@ -122,6 +125,7 @@ class _Ready(NamedTuple):
     all_slots: set[int]
     """With those of the other columns that it reads."""
     requests: list[Request | None]
+    names: list[str]
 
 
 def fit_together(frame: DataFrame, given: Sequence[RowWise | Fitting]) -> FittedRun:
@@ -142,11 +146,11 @@ def fit_together(frame: DataFrame, given: Sequence[RowWise | Fitting]) -> Fitted
             raise ValueError(f"{ready[0].estimator._label}: the DataFrame has no rows to fit on. Check its filters.")
         results = dict(zip(requests, collected.results, strict=False))
         scans += collected.scans
-        for at, estimator, slots, all_slots, own in ready:
+        for at, estimator, slots, all_slots, own, names in ready:
             trained_on = plan.only_for(all_slots & set(plan.inputs.values())).input_fields()
             sources = [plan.specs[slot] for slot in slots]
             found = [request and results[at, *request.slots] for request in own]
-            stages[at] = estimator._model(found, sources, trained_on)
+            stages[at] = estimator._model(found, sources, names, trained_on)
 
 
 def transform_training(stages: Sequence[RowWise], frame: DataFrame, only: Sequence[str] | None = None) -> DataFrame:
@@ -200,7 +204,8 @@ def _draft(frame: DataFrame, stages: Sequence[RowWise | Fitting], least_ids: int
         stage._check_columns(plan)
         requests = [request(stage, own) for own in read]
         if is_ready := all(asked or unknown.isdisjoint(own) for own, asked in zip(read, requests, strict=True)):
-            ready.append(_Ready(at, stage, slots, set(prepared).union(*read), requests))
+            names = [(plan.parsed_from(column, output) or [column])[0] for column, output in stage._columns()]
+            ready.append(_Ready(at, stage, slots, set(prepared).union(*read), requests, names))
         for step in stage._steps_of([stage._stand_in(*map(guessed, own)) for own in read]):
             node = add(step, is_known=False)
             if is_ready:

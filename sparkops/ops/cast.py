@@ -88,6 +88,11 @@ class Cast(ElementWise):
     def complaint(self) -> str:
         return f', which is not a valid {self.to}. Set handleInvalid to "null" or "saturate", or choose another type.'
 
+    def value_refused_in(self, message: str, subject: str) -> str | None:
+        """The text that it refused, if this is its message. An executor's error reaches the driver only as text."""
+        before, after = f'{subject} holds "', f'"{self.complaint}'
+        return message[len(before) : -len(after)] if message.startswith(before) and message.endswith(after) else None
+
     @property
     def reads_text(self) -> bool:
         return self.to == "string"

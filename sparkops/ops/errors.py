@@ -7,6 +7,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 
+class RefusedColumnError(ValueError):
+    """A `ColumnError` with its stage and columns. The job finds it in a worker's traceback by this class's name."""
+
+    columns: Sequence[str] = ()
+
+
 class ColumnError(ValueError):
     """A column's type or value does not suit an op. The text continues `Stage: column "name" ...`."""
 
@@ -15,8 +21,11 @@ class ColumnError(ValueError):
         super().__init__(text)
         self.position = position
 
-    def about(self, stage: str, columns: Sequence[str]) -> ValueError:
-        return ValueError(f"{subject(stage, columns if self.position is None else [columns[self.position]])} {self}")
+    def about(self, stage: str, columns: Sequence[str]) -> RefusedColumnError:
+        columns = columns if self.position is None else [columns[self.position]]
+        error = RefusedColumnError(f"{subject(stage, columns)} {self}")
+        error.columns = columns
+        return error
 
 
 class BatchTooLarge(Exception):

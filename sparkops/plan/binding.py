@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from sparkops.ops import Op, limits
 from sparkops.ops.errors import ColumnError, listing, nearest, subject
-from sparkops.ops.types import Spec, element, from_ddl, is_plain_label, mistyped, rank, to_ddl
+from sparkops.ops.types import Spec, element, from_ddl, is_number, is_plain_label, mistyped, rank, to_ddl
 from sparkops.plan.absent import as_numbers, completed, is_untyped, optional_columns, typed_for
 from sparkops.plan.baseline import Baseline
 from sparkops.plan.conversions import conversion
@@ -204,13 +204,22 @@ class Plan:
                 raise ColumnError(f"would be nested past the limit of {limits.NESTING}. Flatten it first.")
         except ColumnError as error:
             raise error.about(step.stage, _culprits(op, step.inputs, sources)) from None
-        return Node(replace(step, op=op), tuple(args), self._new_slot(spec))
+        parsed_from = step.parsed_from or (self.parsed_from(step.inputs[0], step.output) if len(args) == 1 else ())
+        return Node(replace(step, op=op, parsed_from=parsed_from), tuple(args), self._new_slot(spec))
+
+    def parsed_from(self, column: str, output: str) -> Sequence[str]:
+        """The text whose numbers `column` holds, if a step with this `output` replaces them. No user sees those."""
+        maker = self._written.get(self.key(column)) if column == output else None
+        if not (maker and maker.step.op.converts and is_number(element(self.specs[maker.slot].type))):
+            return ()
+        return maker.step.inputs if element(self.sources(maker)[0].type) == pa.string() else ()
 
     def _input_of(self, step: Step, position: int) -> int:
         try:
             return self._slot_of(step.inputs[position], step.stage, timestamps=step.op.takes_timestamps)
         except ValueError as error:
-            raise ValueError(f"{error}{step.op.about_input(position)}") from None
+            error.args = (f"{error}{step.op.about_input(position)}",)
+            raise
 
     def _new_slot(self, spec: Spec) -> int:
         self.specs.append(spec)

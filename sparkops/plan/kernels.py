@@ -16,7 +16,7 @@ def apply_node(node: Node, columns: Sequence[pa.Array]) -> pa.Array:
     try:
         return node.step.op.apply(*columns)
     except ColumnError as error:
-        raise error.about(node.step.stage, node.step.inputs) from None
+        raise error.about(node.step.stage, node.step.shown_inputs) from None
 
 
 @dataclass(frozen=True)

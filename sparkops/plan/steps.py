@@ -21,10 +21,16 @@ class Step:
     stage: str
     """The name that the user knows it by, for messages."""
     engine: str = "auto"
+    parsed_from: Sequence[str] = ()
+    """The text column that a step before it made numbers of, for this one alone. Messages name that column."""
+
+    @property
+    def shown_inputs(self) -> Sequence[str]:
+        return self.parsed_from or self.inputs
 
     @property
     def subject(self) -> str:
-        return subject(self.stage, self.inputs)
+        return subject(self.stage, self.shown_inputs)
 
 
 @dataclass(frozen=True)

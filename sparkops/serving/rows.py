@@ -56,7 +56,7 @@ class RowRunner:
                 values[slot] = function(*all_of(values)) if all_of else function(values[first])
         except ColumnError as error:
             step = next(node.step for node in self._plan.nodes if node.slot == slot)
-            raise error.about(step.stage, step.inputs) from None
+            raise error.about(step.stage, step.shown_inputs) from None
         result = row.copy()
         for name in self._replacing:
             if name not in row and find(row, (name,)) is not ABSENT:  # The column that it replaces is spelt otherwise.
