@@ -33,10 +33,10 @@ def refusal(tmp_path, monkeypatch, capsys):
         (ENDS + "stagse: []", 'job.yaml, line 3: unknown key "stagse". Did you mean "stages"?'),
         (ENDS + "stages:\n- op: bucketise", 'line 4, stages[0].op: unknown op "bucketise". Did you mean "bucketize"?'),
         (
-            ENDS + f"stages:\n- {CAST}\n- op: cast\n  inputCol: a",
-            'line 6, stages[1]: unknown key "inputCol". Did you mean "input_col"?',
+            ENDS + f"stages:\n- {CAST}\n- op: cast\n  inputcol: a",
+            'line 6, stages[1]: unknown key "inputcol". Did you mean "input_col"?',
         ),
-        (ENDS + "stages: [{op: hash_bucket, input_col: a, output_col: b}]", "HashBucket: num_buckets is not set"),
+        (ENDS + "stages: [{op: hash_bucket, input_col: a, output_col: b}]", "HashBucket: numBuckets is not set"),
         (ENDS + "stages: [{op: bucketize, input_col: a, output_col: b, boundaries: [1, .inf]}]", "already open"),
         (ENDS + "stages: [cast]", "stages[0]: expected `key: value` pairs"),
         (ENDS + "input: {path: other}", 'the key "input" is given twice'),
@@ -58,6 +58,13 @@ def refusal(tmp_path, monkeypatch, capsys):
 )
 def test_a_mistake_gets_its_place(refusal, text, message):
     assert message in refusal(text)
+
+
+def test_a_param_may_be_spelt_as_its_stages_messages_spell_it(refusal, tmp_path):
+    stage = ENDS + "stages: [{op: hash_bucket, input_col: a, output_col: b, numBuckets: 7"
+    assert 'unknown key "num_buckets". Did you mean "numBuckets"?' in refusal(stage + ", num_buckets: 8}]")
+    (tmp_path / "job.yaml").write_text(stage + "}]")
+    assert load_config("job.yaml", Overrides()).stages[0].getNumBuckets() == 7
 
 
 def test_yaml_does_not_guess(tmp_path):

@@ -58,7 +58,7 @@ def test_a_model_is_fitted_once_and_daily_runs_draw_one_curve(job):
         (lambda job: {"table": "no_such_table"}, "cannot be found"),
         (lambda job: job.file(PEOPLE) | {"schema": "age itn"}, "ITN"),
         (lambda job: job.file(PEOPLE, "in.parquet"), "(?i)parquet"),
-        (lambda job: job.file('{"age": NaN}', "in.jsonl"), 'column "age" holds NaN. Set handle_invalid'),
+        (lambda job: job.file('{"age": NaN}', "in.jsonl"), 'column "age" holds NaN. Set handleInvalid'),
     ],
 )
 def test_mistakes_get_a_few_lines(job, source, message):

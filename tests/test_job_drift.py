@@ -1,12 +1,12 @@
 """The job's drift checks."""
 
 import random
-import shutil
 
 import pytest
 import yaml
 
-from tests.helpers import ROOT, scalars
+from sparkops import ml
+from tests.helpers import scalars
 
 STAGES = [
     {"op": "scale", "input_col": "hours", "output_col": "z"},
@@ -84,7 +84,8 @@ def test_bad_checks(job, sections, message):
 
 
 def test_checks_need_a_baseline_and_a_place_outside_the_output(job):
-    model = shutil.copytree(ROOT / "tests/saved/v1/export", job.folder / "model")
+    model = job.folder / "model"
+    ml.export(ml.HashBucket(inputCol="city", outputCol="id", numBuckets=9), model, schema="city string")
     assert "has no baseline" in job.refusal(job.file(feed(0)), "--load-model", str(model), checks={})
     assert "contains the report" in job.refusal(
         job.file(feed(0)), stages=STAGES, checks={"report": f"{job.out}/a.html"}

@@ -1,21 +1,22 @@
 """Applying the job's model, with only the steps that the written and watched columns need."""
 
-from collections.abc import Sequence
-
 from pyspark.sql import DataFrame
 
 from sparkops.engine import sql_text as sql
 from sparkops.engine.schemas import schema_of
 from sparkops.job.config import Config
-from sparkops.ml import ExportedModel, FeaturePipelineModel
+from sparkops.ml import FeaturePipelineModel
 from sparkops.ml.fitting import outputs_of, transform_training
+from sparkops.ml.loaded import ChangedTypeError, LoadedModel
 from sparkops.ml.stage import RowWise, Stage
 from sparkops.ops.errors import ColumnError
 from sparkops.plan.binding import Plan, not_written
+from sparkops.plan.model_file import read_model
 from sparkops.plan.schema import Field, Schema
+from sparkops.plan.spellings import with_leading_space
 
 
-def check_names(config: Config, frame: DataFrame, stages: Sequence[Stage], loaded: Plan | None) -> None:
+def check_names(config: Config, frame: DataFrame, stages: list[Stage], loaded: Plan | None) -> None:
     """Before the work of fitting."""
     made = list(loaded.outputs) if loaded else outputs_of(stages)
     for name in config.model_outputs or ():
@@ -42,11 +43,22 @@ def with_fitted(config: Config, model: FeaturePipelineModel, frame: DataFrame) -
     return model.transformTraining(frame)
 
 
-def loaded_model(config: Config, saved: Plan) -> ExportedModel | None:
-    """None if none of its outputs is needed."""
-    needed = _needed(config)
-    outputs = saved.outputs_among(needed) if needed else config.model_outputs
-    return None if outputs == [] else ExportedModel(path=config.load_model, outputCols=outputs)
+def loaded_model(config: Config, frame: DataFrame) -> LoadedModel:
+    saved, source = read_model(str(config.load_model)), config.input
+    outputs = saved.outputs_among(needed) if (needed := _needed(config)) else config.model_outputs
+    used = saved if outputs is None else saved.only_outputs(outputs, "model.outputs")
+    drops_spaces = source.format == "csv" and "ignoreleadingwhitespace" not in source.options
+    if drops_spaces and (spaced := with_leading_space(used)):
+        raise ValueError(
+            f'The model knows "{spaced[1]}" in column "{spaced[0]}", but the job drops spaces after a separator. Set '
+            "input.options.ignoreLeadingWhiteSpace to false to keep its ids, or to true if those spaces are in quotes."
+        )
+    try:
+        return LoadedModel(saved, used, frame)
+    except ChangedTypeError as error:
+        same = "string, if its values are whole" if error.trained == "bigint" else error.trained
+        way_out = f"In input.schema, give it as {same}. Or give it as {error.given} there, and fit the model again."
+        raise ValueError(f"{error.problem} {way_out}" if source.format in ("csv", "json") else error) from error
 
 
 def to_write(config: Config, result: DataFrame) -> DataFrame:

@@ -46,7 +46,6 @@ def _run(arguments: argparse.Namespace) -> None:
     from sparkops.job.reading import settings_for
     from sparkops.job.run import check_model, progress, run
     from sparkops.job.session import session
-    from sparkops.job.stages import in_config_words
     from sparkops.job.writing import Commit
 
     is_demo = arguments.command == "demo"
@@ -61,7 +60,7 @@ def _run(arguments: argparse.Namespace) -> None:
         except sparkops.DriftError:
             raise
         except Exception as error:
-            raise ValueError(in_config_words(in_brief(error))) from error
+            raise ValueError(in_brief(error)) from error
         if is_demo:
             spark.read.parquet(str(config.output)).orderBy("id").select(*demo.SHOWN).show(5, truncate=False)
         print("\n".join(summary), flush=True)

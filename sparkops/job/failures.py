@@ -2,8 +2,12 @@
 
 import re
 
-_OUR_MESSAGE = re.compile(
-    r"\b(?:[A-Za-z]+: (?:column \"|one of the columns )|Input: a ).*?(?= SQLSTATE|$)", re.MULTILINE
+# An executor's error arrives as Spark's report. Ours are known by their class: from Python, and from `raise_error`.
+# A Java kernel, whose own classes a Connect server cannot read back, and Spark 3.5 show only the frame that threw.
+_OURS = re.compile(
+    r"(?:\.RefusedColumnError:|\[USER_RAISED_EXCEPTION\]|java\.lang\.(?:IllegalArgument|Runtime)Exception:"
+    r"(?=(?:.*\n(?!\tat ))*.*\n\tat (?:sparkops_|org\.apache\.spark\.sql\.catalyst\.expressions\.)))"
+    r" (?s:(.+?))\s*(?:SQLSTATE: |\n\tat |\n\n|\Z)"
 )
 _COLON = re.compile(r"Relative path in absolute URI: \.?(.+?)(?:\.crc)?$", re.MULTILINE)
 _CAUSE = re.compile(r"^(?:Caused by|): (?:[\w.$]+(?:Exception|Error): )+(.+)", re.MULTILINE)
@@ -13,9 +17,8 @@ def in_brief(error: BaseException) -> str:
     text = str(error)
     if not type(error).__module__.startswith(("pyspark", "py4j")):
         return text if isinstance(error, ValueError | OSError) else f"{type(error).__name__}: {text}"
-    # An analysis error prints the plan, with the text of errors that no row has raised.
-    if type(error).__name__ != "AnalysisException" and (ours := _OUR_MESSAGE.findall(text)):
-        return ours[-1]
+    if ours := _OURS.search(text):
+        return ours[1]
     if "No space left on device" in text:
         return "No space left on device. Free some, or write somewhere else."
     if colon := _COLON.search(text):

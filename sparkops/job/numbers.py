@@ -1,76 +1,67 @@
-"""Text that a stage needs as numbers. The job adds a Cast, and words its errors for a config that has none."""
+"""Text that a stage needs as numbers. The job adds a Cast, and gives advice that a config can follow."""
 
-import re
-from collections.abc import Sequence
-from typing import NamedTuple
+import json
 
-from sparkops import ml
-from sparkops.job.config import Place
+from sparkops import ml, ops
+from sparkops.engine.sql_text import quoted
+from sparkops.job.config import Config
 from sparkops.ml.stage import PerColumn, Stage
-from sparkops.ops.errors import ColumnError, subject
+from sparkops.ops.errors import subject
+from sparkops.ops.types import to_ddl
 from sparkops.plan.binding import Plan
 from sparkops.plan.schema import Schema
+from sparkops.plan.spellings import as_plain_number
+from sparkops.plan.steps import Step
 
-_NOT_VALID = re.compile(r'(\w+): column "(.*?)" holds "(.*)", which is not a valid (\w+)\. Set handleInvalid.*')
-
-
-class Parsed(NamedTuple):
-    """A text column that is cast into a stage's output column, for the stage to read there."""
-
-    stage: str
-    column: str
-    output: str
+Casts = list[tuple[Step, str | None]]
+"""Each Cast of an input column, with the stage that the job added it for."""
 
 
-def _is_text(schema: Schema, name: str) -> bool:
-    try:
-        return bool(re.fullmatch("(array<)*string>*", schema.find(name)[1].ddl))
-    except ColumnError:  # A stage makes it, or will say that it does not exist.
-        return False
-
-
-def with_casts(stages: Sequence[Stage], schema: Schema) -> tuple[list[Stage], list[Parsed]]:
+def with_casts(stages: list[Stage], schema: Schema) -> tuple[list[Stage], Casts]:
     """CSV has only text, and one stray word makes a JSON field text."""
-    written, result, parsed = set[str](), list[Stage](), list[Parsed]()
+    written, result, casts = set[str](), list[Stage](), Casts()
     for stage in stages:
         columns = stage._columns() if isinstance(stage, PerColumn) and stage._needs_numbers() else []
-        own = [(a, b) for a, b in columns if a.lower() not in written and _is_text(schema, a)]
-        if own:
-            result.append(ml.Cast(inputCols=[a for a, _ in own], outputCols=[b for _, b in own], to="float64"))
+        if own := [(a, b) for a, b in columns if a.lower() not in written and schema.holds_text(a)]:
+            result.append(cast := ml.Cast(inputCols=[a for a, _ in own], outputCols=[b for _, b in own], to="float64"))
             stage = stage.copy().setParams(inputCol=None, inputCols=[b if (a, b) in own else a for a, b in columns])
-            parsed += (Parsed(stage._label, a, b) for a, b in own)
+            casts += ((step, stage._label) for step in cast._steps())
+        elif isinstance(stage, ml.Cast):
+            casts += ((step, None) for step in stage._steps() if step.inputs[0].lower() not in written)
         result.append(stage)
         written |= {name.lower() for name in stage._output_names()}
-    return result, parsed
+    return result, casts
 
 
-def casts_in(model: Plan) -> list[Parsed]:
-    """Those of a saved model: each is a Cast whose output the next step replaces."""
-    casts = {node.slot: node.step for node in model.nodes if node.step.op.converts}
-    pairs = ((casts.get(node.args[0]), node.step) for node in model.nodes)
-    return [
-        Parsed(step.stage, cast.inputs[0], cast.output) for cast, step in pairs if cast and cast.output == step.output
-    ]
+def casts_in(model: Plan) -> Casts:
+    readers, inputs = {n.args[0]: n.step.stage for n in model.nodes if n.step.parsed_from}, set(model.inputs.values())
+    return [(n.step, readers.get(n.slot)) for n in model.nodes if n.step.op.converts and n.args[0] in inputs]
 
 
-def reworded(message: str, parsed: Sequence[Parsed], source: Place, is_loaded: bool) -> str:
-    """The message with the stage and column that the config names, and advice that it can follow."""
-    for each in parsed:
-        message = message.replace(subject(each.stage, [each.output]), subject(each.stage, [each.column]))
-    found = _NOT_VALID.fullmatch(message)
-    if not found:
-        return message
-    stage, column, value, kind = found.groups()
-    readers = [each.stage for each in parsed if each.column == column and kind == "float64"]
-    if not (readers or is_loaded):
-        return message
-    ways = []
-    if source.format == "csv" and "nullvalue" not in source.options:
-        ways.append(f'set input.options.nullValue to "{value}"')
-    cast = f'{{op: cast, input_col: "{column}", output_col: "{column}", to: {kind}, handle_invalid: "null"}}'
-    ways.append(f"{'fit the model again with' if is_loaded else 'add'} this first stage: {cast}")
-    problem = "a number" if kind == "float64" else f"a valid {kind}"
-    return (
-        f'{subject(readers[0] if readers else stage, [column])} holds "{value}", which is not {problem}. '
-        f"If that marks a missing value, {', or '.join(ways)}"
-    )
+def advised(message: str, casts: Casts, config: Config) -> str:
+    """If one of the Casts wrote `message`, one with advice that changes no other value than the one it refused."""
+    for step, reader in casts:
+        if isinstance(step.op, ops.Cast) and (value := step.op.value_refused_in(message, step.subject)) is not None:
+            start = f'{subject(reader or step.stage, step.inputs)} holds "{value}", which is not '
+            advice = _advice(value, step.inputs[0], to_ddl(step.op.target), bool(reader), config)
+            return f"{start}{'a number' if reader else f'a valid {step.op.to}'}. {advice}" if advice else message
+    return message
+
+
+def _advice(value: str, column: str, ddl: str, is_added: bool, config: Config) -> str | None:
+    def first_stage(text: str) -> str:
+        refit = "fit the model again with" + ("" if is_added else " the column as string in input.schema, and")
+        name, expr = (json.dumps(each, ensure_ascii=False) for each in (column, f"cast({text} as {ddl})"))
+        stage = f"{{op: expression, input_col: {name}, output_col: {name}, expr: {expr}}}"
+        return f"{refit if config.load_model else 'add'} this first stage: {stage}"
+
+    number, without_marks = as_plain_number(value)
+    if number and without_marks != "_":
+        return f"If that means {number}, {first_stage(without_marks)}"
+    if not (is_added or config.load_model):
+        return None  # The config has this Cast, so its own advice can be followed.
+    if number and "int" in ddl:
+        return "Fit the model again, with the column as double in input.schema and no cast to an integer."
+    can_be_null = config.input.format == "csv" and "nullvalue" not in config.input.options
+    option = f'set input.options.nullValue to "{value}", or ' if can_be_null else ""
+    return f"If that marks a missing value, {option}{first_stage(f'nullif(_, {quoted(value)})')}"

@@ -5,6 +5,7 @@ import shlex
 import sys
 import threading
 import time
+from typing import cast
 
 from pyspark.sql import Column, DataFrame, Observation, SparkSession
 from pyspark.sql import functions as F
@@ -19,10 +20,11 @@ from sparkops.job.failures import in_brief
 from sparkops.job.locations import Resolver
 from sparkops.job.reading import Input, open_input
 from sparkops.job.writing import Commit
-from sparkops.ml import ExportedModel, FeaturePipeline, FeaturePipelineModel
+from sparkops.ml import FeaturePipeline, FeaturePipelineModel
 from sparkops.ml.comparing import baseline_as_drift
 from sparkops.ml.exporting import with_baseline
 from sparkops.ml.fitting import Fitting
+from sparkops.ml.loaded import LoadedModel
 from sparkops.ml.recorded import plan_to_export
 from sparkops.ml.stage import Stage
 from sparkops.ops.errors import listing
@@ -83,18 +85,19 @@ def run(spark: SparkSession, config: Config, commit: Commit) -> list[str]:
         progress(f"Reading {config.input}")
         source = open_input(config.input, resolver, overlap.besides_rows(config, resolver))
         overlap.check_files(config, resolver, commit.output, source.files)
-        stages, parsed = list(config.stages), list[numbers.Parsed]()
+        stages, casts, loaded = list(config.stages), numbers.Casts(), None
         try:
             frame = source.read()
-            if config.input.format in ("csv", "json"):
-                stages, parsed = numbers.with_casts(stages, schema_of(frame.schema))
-            return _process(config, source, frame, stages, commit, logger)
+            if config.load_model:
+                loaded = applying.loaded_model(config, frame)
+                casts = numbers.casts_in(loaded.bound)
+            elif config.input.format in ("csv", "json"):
+                stages, casts = numbers.with_casts(stages, schema_of(frame.schema))
+            return _process(config, source, frame, stages, loaded, commit, logger)
         except DriftError:
             raise
         except Exception as error:
-            parsed = numbers.casts_in(read_model(config.load_model)) if config.load_model else parsed
-            message = numbers.reworded(in_brief(error), parsed, config.input, bool(config.load_model))
-            raise ValueError(source.explain(error) or message) from error
+            raise ValueError(source.explain(error) or numbers.advised(in_brief(error), casts, config)) from error
 
 
 def _fit(
@@ -119,7 +122,13 @@ def _fit(
 
 
 def _process(
-    config: Config, source: Input, frame: DataFrame, stages: list[Stage], commit: Commit, logger: ScalarLogger | None
+    config: Config,
+    source: Input,
+    frame: DataFrame,
+    stages: list[Stage],
+    loaded: LoadedModel | None,
+    commit: Commit,
+    logger: ScalarLogger | None,
 ) -> list[str]:
     training, skipped, lines = frame, None, list[str]()
     if skips := source.rows_to_skip():
@@ -127,14 +136,12 @@ def _process(
         skipped = _Counts(frame, {reason: F.count_if(test) for reason, test in skips.items()})
         training, frame = frame.where(is_kept), skipped.frame.where(is_kept)
 
-    loaded = read_model(config.load_model) if config.load_model else None
-    applying.check_names(config, frame, stages, loaded)
+    applying.check_names(config, frame, stages, loaded.saved if loaded else None)
     if loaded and config.checks:
-        config.checks.limits.check_names(column.name for column, _ in compared(loaded))
+        config.checks.limits.check_names(column.name for column, _ in compared(loaded.saved))
     commit.check(training)
     if loaded:
-        model, plan = applying.loaded_model(config, loaded), None
-        result = model.transform(frame) if model else frame
+        result, plan = loaded.transform(frame), None
     else:
         fitted, plan = _fit(config, training, stages, lines)
         result = applying.with_fitted(config, fitted, frame)
@@ -142,7 +149,7 @@ def _process(
     step = config.logging.step if config.logging else None
     if config.checks:
         progress("Checking for drift")
-        drift = baseline_as_drift(plan) if plan else (model or ExportedModel(path=config.load_model)).compare(training)
+        drift = loaded.compare(training) if loaded else baseline_as_drift(cast(Plan, plan))
         step = logger.drift(drift, step) if logger else step
         lines += checking.enforce(config.checks, drift)
     commit.refuse_to_empty(training)

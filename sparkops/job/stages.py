@@ -2,8 +2,7 @@
 
 import inspect
 import re
-import typing
-from typing import Any
+from typing import Any, get_args
 
 from sparkops import ml
 from sparkops.job.yaml_nodes import Node
@@ -22,18 +21,11 @@ OPS: dict[str, type[Stage]] = {
     for kind in vars(ml).values()
     if isinstance(kind, type) and issubclass(kind, Stage) and not issubclass(kind, Fitted | ml.ExportedModel)
 }
-_CAMEL = {param.name for kind in OPS.values() for param in kind().params if not param.name.islower()}
-_CAMEL_OUTSIDE_QUOTES = re.compile(rf'"[^"]*"|\b({"|".join(_CAMEL)})\b')
-
-
-def in_config_words(message: str) -> str:
-    """The message with Params spelt as a config spells them."""
-    return _CAMEL_OUTSIDE_QUOTES.sub(lambda found: snake(found[1]) if found[1] else found[0], message)
 
 
 def _value(node: Node, declared: Any) -> Any:
     """Where a Param takes only text, `no` and `1.0` are text too."""
-    (kind,) = typing.get_args(declared)
+    (kind,) = get_args(declared)
     if kind == Names | None:
         return node.texts()
     return node.text() if kind in (str, str | None) else node.value()
@@ -47,7 +39,8 @@ def stage_from(node: Node) -> Stage:
     kind = OPS.get(snake(op))
     if kind is None:
         raise entries["op"].error(f'unknown op "{op}".{nearest(op, OPS)} The ops are {listing(OPS)}.')
-    names = {snake(param.name): param.name for param in kind().params}
+    # A stage's messages spell a Param as Python does, so that spelling is a key too.
+    names = {param.name if param.name in entries else snake(param.name): param.name for param in kind().params}
     entries = node.mapping(["op", *names])
     types = {name: hint for base in reversed(kind.__mro__) for name, hint in inspect.get_annotations(base).items()}
     params = {names[key]: _value(entries[key], types[names[key]]) for key in entries if key != "op"}
@@ -55,5 +48,5 @@ def stage_from(node: Node) -> Stage:
         stage = kind().setParams(**params)
         stage._check()
     except ValueError as error:
-        raise node.error(in_config_words(str(error))) from None
+        raise node.error(error) from None
     return stage

@@ -27,7 +27,7 @@ from sparkops.plan.schema import differ_only_in_case
 from sparkops.plan.steps import ENGINES
 
 
-def _bind(saved: Plan, dataset: DataFrame, engine: str = "auto") -> Plan:
+def bind_saved(saved: Plan, dataset: DataFrame, engine: str = "auto") -> Plan:
     dataframe.require_spark(dataset)
     steps = [replace(node.step, engine=engine) for node in saved.nodes]
     outputs = [step.output for step in steps]
@@ -46,11 +46,15 @@ def _bind_to_count(saved: Plan, dataset: DataFrame, engine: str = "auto") -> Pla
     """It adds no column, so the frame may already have the outputs."""
     without_outputs = copy.copy(saved)
     without_outputs.wanted = ()
-    return _bind(without_outputs, dataset, engine)
+    return bind_saved(without_outputs, dataset, engine)
 
 
 def with_baseline(plan: Plan, dataset: DataFrame) -> Plan:
     return comparing.with_baseline(dataset, plan, _bind_to_count(plan, dataset))
+
+
+def drift_of(saved: Plan, dataset: DataFrame, engine: str = "auto") -> Drift:
+    return comparing.compare(dataset, saved, _bind_to_count(saved, dataset, engine))
 
 
 class ExportedModel(HasEngine, Transformer):
@@ -81,7 +85,7 @@ class ExportedModel(HasEngine, Transformer):
         return saved if outputs is None else saved.only_outputs(outputs, self._label)
 
     def _bind(self, saved: Plan, dataset: DataFrame) -> Plan:
-        return _bind(saved, dataset, self._get("engine").lower())
+        return bind_saved(saved, dataset, self._get("engine").lower())
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         return dataframe.transform(dataset, self._bind(self._saved_plan(), dataset))
@@ -92,8 +96,7 @@ class ExportedModel(HasEngine, Transformer):
 
     def compare(self, dataset: DataFrame) -> Drift:
         """How `dataset` differs from the model's baseline, from one scan."""
-        saved = self._saved_plan()
-        return comparing.compare(dataset, saved, _bind_to_count(saved, dataset, self._get("engine").lower()))
+        return drift_of(self._saved_plan(), dataset, self._get("engine").lower())
 
     def explain(self, dataset: DataFrame | None = None) -> None:
         """Print the steps, their engines and the round trips to Python, for the types of `dataset` or of training."""

@@ -70,6 +70,13 @@ class Schema:
                 return (parent.name, *found[0]), found[1]
         return None
 
+    def holds_text(self, name: str) -> bool:
+        """Whether the column is text, or arrays of it."""
+        try:
+            return self.find(name)[1].ddl.replace("array<", "").rstrip(">") == "string"
+        except ColumnError:  # A stage makes it, or will say what is wrong with its name.
+            return False
+
     def _literal(self, name: str) -> Field | None:
         alike = self._by_lower.get(name.lower(), [])
         matches = [field for field in alike if field.name == name] or alike
