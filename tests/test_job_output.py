@@ -82,6 +82,12 @@ def test_a_value_that_a_folder_cannot_name_stops(job):
         assert 'column "d" holds "2026-10-25 02:30:00"' in job.refusal(source, stages=[], output=output)
 
 
+def test_a_day_that_orc_would_move_stops(job):
+    job.sql(f"create view {job.table} as select date'1582-10-10' as day")
+    output = {"path": job.out, "format": "orc"}
+    assert 'column "day" holds "1582-10-10"' in job.refusal({"table": job.table}, stages=[], output=output)
+
+
 def test_a_table_of_text_files_takes_only_what_its_own_options_keep(job):
     job.sql(f"create table {job.table} (v string, at timestamp) using csv")
     output = {"table": job.table, "mode": "append"}

@@ -51,6 +51,8 @@ def guarded(
             refusals = [*_lost_in_text(cell, field, options), *_lost_in_csv(cell, field, options, given, is_alone)]
         elif format == "json":
             refusals = [*_lost_in_text(cell, field, options)]
+        elif format == "orc" and field.dataType in (T.DateType(), T.TimestampType()):
+            refusals = [(f"date({cell}) between '1582-10-05' and '1582-10-14'", "ORC's calendar lacks. Write Parquet.")]
         else:
             refusals = [*_lost_in_hive_text(cell, options)] if field.dataType == T.StringType() else []
         return (
