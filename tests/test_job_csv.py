@@ -12,7 +12,7 @@ from sparkops.job.locations import Resolver
 from sparkops.job.reading import open_input
 from sparkops.job.reading.types import is_changed
 from tests.helpers import jobs_started
-from tests.jobs import BUCKETIZE, PEOPLE, ROWS
+from tests.jobs import BUCKETIZE, PEOPLE, ROWS, rows_of
 
 
 @pytest.mark.parametrize(
@@ -58,32 +58,30 @@ def test_a_malformed_row_stops_when_its_columns_are_not_written(job):
     assert job.rows() == [("Oslo",)]
 
 
-def test_files_are_read_by_name(job):
-    source = job.files({"d=1/a.csv": "age,size\n1,2\n", "d=2/b.csv": '"Size", AGE\n04,3\n', "d=2/empty.csv": ""})
-    assert job.read(source) == [("1", "2", 1), ("3", "04", 2)]
-    assert job.read(source, inferSchema=True) == [(1, "2", 1), (3, "04", 2)]
+def test_files_with_their_columns_in_different_orders_stop(job):
+    source = job.files({"a.csv": "age,size\n1,2\n", "b.csv": '"Size", AGE\n04,3\n'})
+    assert "line 1: this header has the columns in another order" in job.refusal(source)
+    for each in ("a*", "b*"):
+        job.run(source | {"options": {"pathGlobFilter": each}}, stages=[], output={"path": job.out, "mode": "append"})
+    assert rows_of(job.spark.read.parquet(job.out).select("age", "size")) == [("1", "2"), ("3", "04")]
 
 
 def test_a_file_with_no_header_stops(job):
-    source = job.files({"a.csv": "age,size\n1,2\n", "b.csv": "3,4\n5,6\n"})
-    message = job.refusal(source)
-    assert 'b.csv starts with "3", "4", but' in message and "input.schema" in message and "pathGlobFilter" in message
-    assert job.read(source | {"schema": "age string, size string"}) == [("1", "2"), ("3", "4"), ("5", "6")]
-    assert job.read(source, pathGlobFilter="a*") == [("1", "2")]
-
-
-def test_a_header_that_is_not_at_the_top_stops(job):
-    source = job.files({"a.csv": "age,size\n1,2\n5,6\n7,8\n", "b.csv": "3,4\nage,size\n"})
+    source = job.files({"a.csv": "age,size\n1,2\n5,6\n", "b.csv": "3,4\nage,size\n"})
     assert "b.csv: the header does not fit. Header: 3, 4 Schema: age, size" in job.refusal(source)
+    assert job.read(source | {"schema": "age string, size string"}) == [("1", "2"), ("3", "4"), ("5", "6")]
 
 
-def test_a_header_with_other_names_stops(job):
-    source = job.files({"a.csv": "age,size\n1,2\n", "b.csv": "years,size\n3,4\n"})
-    assert "enforceSchema to true" in job.refusal(source)
-    source |= {"schema": "age int, size int", "options": {"header": True}}
-    assert "b.csv: the header does not fit. Header: years, size Schema: age, size" in job.refusal(source)
-    assert job.read(source, enforceSchema=True) == [(1, 2), (3, 4)]
-    assert job.read(source | {"schema": ""}, enforceSchema=True) == [("1", "2"), ("3", "4")]
+@pytest.mark.parametrize(("first", "schema"), [("age,size", "age string, size string"), (",size", "")])
+def test_a_header_with_other_names_stops(job, first, schema):
+    source = job.files({"a.csv": f"{first}\n1,2\n", "b.csv": "years,size\n3,4\n"}, header=True) | {"schema": schema}
+    assert "enforceSchema to true" in job.refusal(source, stages=[])
+    assert job.read(source, enforceSchema=True) == [("1", "2"), ("3", "4")]
+
+
+def test_headers_may_differ_in_spelling_and_lack_a_name(job):
+    source = job.files({"d=1/a.csv": ",age,d\n0,1,1\n", "d=2/b.csv": '"", AGE ,"D"\n1,02,2\n', "d=2/empty.csv": ""})
+    assert job.read(source, inferSchema=True) == [(0, "1", 1), (1, "02", 2)]
 
 
 @pytest.mark.parametrize(
@@ -138,7 +136,9 @@ def test_a_header_inside_a_file_is_skipped_and_counted(job):
     assert "Skipped 1 rows that repeat the header" in job.run(job.file(f"{text}\ufeff{text.upper()}"), stages=[])
     assert job.rows() == [("0", "1", "2")] * 2
     source = job.file(text * 2, inferSchema=True)
-    assert "in.csv, line 3: this row repeats the header" in job.refusal(source, "--overwrite")
+    assert "in.csv, line 3: this row does not fit the columns or their types: ,age,size" in job.refusal(
+        source, "--overwrite"
+    )
     assert job.read(source, mode="DROPMALFORMED") == [(0, 1, 2)] * 2
 
 
@@ -158,7 +158,7 @@ def test_a_clean_folder_is_scanned_once_and_its_rows_are_not_tested(job):
 
 def test_a_second_header_in_another_order_stops(job):
     source = job.file("age,size\n1,2\nsize,age\n4,3\n")
-    assert "another order: size,age" in job.refusal(source, stages=[])
+    assert "line 3: this header has the columns in another order" in job.refusal(source, stages=[])
     assert ("size", "age") in job.read(source, enforceSchema=True)
 
 

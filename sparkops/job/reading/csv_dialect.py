@@ -6,8 +6,7 @@ from sparkops.engine import sql_text as sql
 from sparkops.job.reading.files import LINE
 from sparkops.job.reading.types import both, matches
 
-# What may surround a name in a header that `cat` has put in the middle of a file.
-AROUND_NAME = ' "\ufeff'
+_MARK = "\ufeff"  # It starts a header that `cat` has put in the middle of a file.
 
 
 def _in_pattern(text: str) -> str:
@@ -30,19 +29,19 @@ class Dialect:
         starts = {self.separator, " ", "\t", self.quote * 2, self.null, self.null and self.quote + self.null}
         return " or ".join(f"startswith({LINE}, {sql.text(start)})" for start in sorted(starts - {""}))
 
-    def names_in(self, line: str) -> tuple[str, ...]:
-        return tuple(cell.replace('"', "").strip(AROUND_NAME).lower() for cell in line.split(self.separator))
+    def names_in(self, line: str) -> list[str]:
+        """As `as_name` gives them."""
+        return [cell.replace('"', "").replace(_MARK, "").strip(" ").lower() for cell in line.split(self.separator)]
 
     def starts_with(self, names: Iterable[str]) -> str:
-        """Whether the first cell is one of the names, in any letter case."""
-        first = _as_name(f"substring_index({LINE}, {sql.text(self.separator)}, 1)")
+        """Whether the first cell is one of the names."""
+        first = as_name(f"substring_index({LINE}, {sql.text(self.separator)}, 1)")
         return f"{first} in ({', '.join(map(sql.text, names))})"
 
-    def has_cells_of(self, header: str) -> str:
-        """In any order and letter case."""
-        names = sorted(self.names_in(header))
-        cells = f"transform(split({LINE}, {sql.text(_in_pattern(self.separator))}), {sql.function(_as_name)})"
-        return both(self.starts_with(names), f"array_sort({cells}) = array({', '.join(map(sql.text, names))})")
+    def has_cells(self, names: list[str], *, in_any_order: bool = False) -> str:
+        cells = f"transform(split({LINE}, {sql.text(_in_pattern(self.separator))}), {sql.function(as_name)})"
+        cells, names = (f"array_sort({cells})", sorted(names)) if in_any_order else (cells, names)
+        return both(self.starts_with(names), f"{cells} = array({', '.join(map(sql.text, names))})")
 
     @property
     def has_odd_quotes(self) -> str:
@@ -59,5 +58,5 @@ class Dialect:
         return both(f"contains({LINE}, {sql.text(self.quote)})", both(self.has_odd_quotes, opens))
 
 
-def _as_name(cell: str) -> str:
-    return f"lower(trim(replace(replace({cell}, '\"', ''), {sql.text(chr(0xFEFF))}, '')))"  # `btrim` is slower.
+def as_name(cell: str) -> str:
+    return f"lower(trim(replace(replace({cell}, '\"', ''), {sql.text(_MARK)}, '')))"  # `btrim` is slower.
