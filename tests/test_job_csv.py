@@ -13,6 +13,7 @@ from sparkops.job.reading import open_input
 from sparkops.job.reading.types import is_changed
 from tests.helpers import jobs_started
 from tests.jobs import BUCKETIZE, PEOPLE, ROWS, rows_of
+from tests.reading import read
 
 
 @pytest.mark.parametrize(
@@ -46,8 +47,7 @@ def test_a_misshapen_csv_shows_its_columns_and_the_options(job, text, found):
 def test_a_malformed_row_fails_with_its_place_unless_allowed(job, text, schema):
     source = job.file(text, "in[1].csv") | ({"schema": schema} if schema else {})
     assert "in[1].csv, line 4: this row does not fit" in job.refusal(source)
-    job.run(source | {"options": {"mode": "DROPMALFORMED"}})
-    assert [row[-1] for row in job.rows()] == [0, 1]
+    assert [int(row[1]) for row in read(job, source, mode="DROPMALFORMED")] == [17, 18]
 
 
 def test_a_malformed_row_stops_when_its_columns_are_not_written(job):
@@ -69,19 +69,19 @@ def test_files_with_their_columns_in_different_orders_stop(job):
 def test_a_file_with_no_header_stops(job):
     source = job.files({"a.csv": "age,size\n1,2\n5,6\n", "b.csv": "3,4\nage,size\n"})
     assert "b.csv: the header does not fit. Header: 3, 4 Schema: age, size" in job.refusal(source)
-    assert job.read(source | {"schema": "age string, size string"}) == [("1", "2"), ("3", "4"), ("5", "6")]
+    assert read(job, source | {"schema": "age string, size string"}) == [("1", "2"), ("3", "4"), ("5", "6")]
 
 
 @pytest.mark.parametrize(("first", "schema"), [("age,size", "age string, size string"), (",size", "")])
 def test_a_header_with_other_names_stops(job, first, schema):
     source = job.files({"a.csv": f"{first}\n1,2\n", "b.csv": "years,size\n3,4\n"}, header=True) | {"schema": schema}
     assert "enforceSchema to true" in job.refusal(source, stages=[])
-    assert job.read(source, enforceSchema=True) == [("1", "2"), ("3", "4")]
+    assert read(job, source, enforceSchema=True) == [("1", "2"), ("3", "4")]
 
 
 def test_headers_may_differ_in_spelling_and_lack_a_name(job):
     source = job.files({"d=1/a.csv": ",age,d\n0,1,1\n", "d=2/b.csv": '"", AGE ,"D"\n1,02,2\n', "d=2/empty.csv": ""})
-    assert job.read(source, inferSchema=True) == [(0, "1", 1), (1, "02", 2)]
+    assert read(job, source, inferSchema=True) == [(0, "1", 1), (1, "02", 2)]
 
 
 @pytest.mark.parametrize(
@@ -115,20 +115,20 @@ def test_a_line_break_in_quotes_stops(job):
     message = job.refusal(source)
     assert "in.csv.gz, line 3: a quoted cell does not end" in message and "multiLine to true" in message
     assert "odd number of quotes" in job.refusal(source | {"options": {"multiLine": True}})
-    assert job.read(source, multiLine=True, quote='"') == [("1", '5" disk'), ("2", 'one, "two"\n3,four')]
-    assert job.read(source | {"options": {"sep": "|"}}, quote="")[1] == ('2,"one, ""two""',)
+    assert read(job, source, multiLine=True, quote='"') == [("1", '5" disk'), ("2", 'one, "two"\n3,four')]
+    assert read(job, source | {"options": {"sep": "|"}}, quote="")[1] == ('2,"one, ""two""',)
 
 
 def test_a_quote_after_a_backslash_needs_the_escape(job):
     source = job.file('age,note\n1,"5\\" disk"\n2,"C:\\\\"\n')
     assert "line 2: a quoted cell does not end" in job.refusal(source)
-    assert job.read(source, escape="\\") == [("1", '5" disk'), ("2", "C:\\")]
+    assert read(job, source, escape="\\") == [("1", '5" disk'), ("2", "C:\\")]
 
 
 def test_a_quote_that_never_closes_does_not_swallow_the_file(job):
     source = job.file('age,note\n1,"one\n2,two\n3,three\n', multiLine=True)
     assert "in.csv, line 2: the file has an odd number of quotes" in job.refusal(source)
-    assert job.read(source, quote="") == [("1", '"one'), ("2", "two"), ("3", "three")]
+    assert read(job, source, quote="") == [("1", '"one'), ("2", "two"), ("3", "three")]
 
 
 def test_a_header_inside_a_file_is_skipped_and_counted(job):
@@ -139,11 +139,11 @@ def test_a_header_inside_a_file_is_skipped_and_counted(job):
     assert "in.csv, line 3: this row does not fit the columns or their types: ,age,size" in job.refusal(
         source, "--overwrite"
     )
-    assert job.read(source, mode="DROPMALFORMED") == [(0, 1, 2)] * 2
+    assert read(job, source, mode="DROPMALFORMED") == [(0, 1, 2)] * 2
 
 
 def test_an_empty_file_does_not_hide_a_repeated_header(job):
-    assert job.read(job.files({"a.csv": "age,size\n1,2\nage,size\n3,4\n", "b.csv": ""})) == [("1", "2"), ("3", "4")]
+    assert read(job, job.files({"a.csv": "age,size\n1,2\nage,size\n3,4\n", "b.csv": ""})) == [("1", "2"), ("3", "4")]
 
 
 @pytest.mark.classic
@@ -159,44 +159,44 @@ def test_a_clean_folder_is_scanned_once_and_its_rows_are_not_tested(job):
 def test_a_second_header_in_another_order_stops(job):
     source = job.file("age,size\n1,2\nsize,age\n4,3\n")
     assert "line 3: this header has the columns in another order" in job.refusal(source, stages=[])
-    assert ("size", "age") in job.read(source, enforceSchema=True)
+    assert ("size", "age") in read(job, source, enforceSchema=True)
 
 
 def test_a_row_of_totals_stops(job):
     source = job.file("Total,age\n1,2\nTotal,2\n")
     assert "in.csv, line 3: this looks like a row of totals. Remove it or" in job.refusal(source)
-    assert job.read(source, keepTotals=True) == [("1", "2"), ("Total", "2")]
+    assert read(job, source, keepTotals=True) == [("1", "2"), ("Total", "2")]
 
 
 def test_a_column_that_a_folder_also_names_must_agree_with_it(job):
-    assert job.read(job.files({"d=x/a.csv": "age,d\n1,x\n2,\n"})) == [("1", "x"), ("2", "x")]
+    assert read(job, job.files({"d=x/a.csv": "age,d\n1,x\n2,\n"})) == [("1", "x"), ("2", "x")]
     source = job.files({"d=x/a.csv": "age,d\n1,y\n"})
     assert 'a.csv holds "y" in the column "d", but its folder\'s name says "x"' in job.refusal(source, "--overwrite")
-    assert job.read(source, recursiveFileLookup=True) == [("1", "y")]
+    assert read(job, source, recursiveFileLookup=True) == [("1", "y")]
 
 
 def test_a_space_after_the_separator_makes_no_second_label(job):
     source = job.file('age,work\n39, Private\n40,Private\n41," x"\n42, "a, b"\n')
-    assert [row[1] for row in job.read(source)] == ["Private", "Private", " x", "a, b"]
-    assert job.read(job.file("age,work\n39, Private\n"), ignoreLeadingWhiteSpace=False) == [("39", " Private")]
+    assert [row[1] for row in read(job, source)] == ["Private", "Private", " x", "a, b"]
+    assert read(job, job.file("age,work\n39, Private\n"), ignoreLeadingWhiteSpace=False) == [("39", " Private")]
 
 
 @pytest.mark.parametrize("sep", ["\t", " | "])
 def test_trimming_spares_a_separator_of_white_space(job, sep):
-    assert job.read(job.file("a,b,c\n,,3\n".replace(",", sep)), sep=sep) == [(None, None, "3")]
+    assert read(job, job.file("a,b,c\n,,3\n".replace(",", sep)), sep=sep) == [(None, None, "3")]
 
 
 @pytest.mark.parametrize(
-    ("value", "kind", "mended", "read"),
+    ("value", "kind", "mended", "number"),
     [
         ("1,5", "decimal(5,2)", {"options": {"locale": "de-DE"}}, Decimal("1.50")),
         ("1.999", "decimal(5,2)", {"schema": "x decimal(5,3)"}, Decimal("1.999")),
     ],
 )
-def test_a_declared_type_changes_no_value(job, value, kind, mended, read):
+def test_a_declared_type_changes_no_value(job, value, kind, mended, number):
     source = job.file(f'"{value}"\n') | {"schema": f"x {kind}"}
     assert f'in.csv: the column "x" holds "{value}", which {kind} would change' in job.refusal(source, stages=[])
-    assert job.read(source | mended) == [(read,)]
+    assert read(job, source | mended) == [(number,)]
 
 
 @pytest.mark.parametrize(
@@ -221,7 +221,7 @@ def test_which_values_a_type_would_change(spark, kind, options, kept, changed):
 def test_a_name_twice_stops(job, header):
     source = job.file(f"{header}\n1,2\n")
     assert 'in.csv: the header has "age" twice' in job.refusal(source)
-    assert job.read(source | {"schema": "age int, other int"}, header=True, enforceSchema=True) == [(1, 2)]
+    assert read(job, source | {"schema": "age int, other int"}, header=True, enforceSchema=True) == [(1, 2)]
 
 
 def test_an_inferred_type_loses_nothing(job):
@@ -232,7 +232,7 @@ def test_an_inferred_type_loses_nothing(job):
         *(";".join([*row, "17", "2026-01-02", "2026-01-02 03:04"]) for row in (text, plain)),
     ]
     typed = (17, date(2026, 1, 2), datetime(2026, 1, 2, 3, 4))
-    assert job.read(job.file("\n".join(lines)), sep=";", inferSchema=True) == [(*text, *typed), (*plain, *typed)]
+    assert read(job, job.file("\n".join(lines)), sep=";", inferSchema=True) == [(*text, *typed), (*plain, *typed)]
 
 
 @pytest.mark.parametrize(
@@ -265,5 +265,4 @@ def test_a_bad_value_is_reported_under_the_input_with_a_saved_model_too(job):
 def test_an_empty_file_is_called_empty(job, name, text):
     source = job.file(text, name)
     assert f'{name}" is empty. To write an output with no rows, set input.schema' in job.refusal(source)
-    assert job.read(source | {"schema": "age int"}) == []
-    assert not job.warnings
+    assert read(job, source | {"schema": "age int"}) == []

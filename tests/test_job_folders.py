@@ -9,6 +9,7 @@ import pytest
 
 from tests.helpers import setting
 from tests.jobs import mounted, put_out_of_reach
+from tests.reading import read
 
 A, B, C = "age\n1\n", "age\n2\n", "age\n3\n"
 
@@ -19,10 +20,9 @@ def test_a_subfolder_and_a_hidden_file_stop(job):
     assert f'pass over "{job.folder}/in/2024/c.csv" in' in message and "recursiveFileLookup" in message
     flat = source | {"options": {"recursiveFileLookup": False}}
     assert f'does not read "{job.folder}/in/_b.csv", since' in job.refusal(flat)
-    assert job.read(flat, pathGlobFilter="[!_.]*") == [("1",)]
+    assert read(job, flat, pathGlobFilter="[!_.]*") == [("1",)]
     (job.folder / "in/_b.csv").rename(job.folder / "in/b.csv")
-    assert job.read(source, recursiveFileLookup=True, pathGlobFilter="*.csv") == [("1",), ("2",), ("3",)]
-    assert not job.warnings
+    assert read(job, source, recursiveFileLookup=True, pathGlobFilter="*.csv") == [("1",), ("2",), ("3",)]
 
 
 @pytest.mark.parametrize("hidden", ["_late/b.csv", "d=1/_late/2024/b.csv", "d=2/_b.csv.gz"])
@@ -47,21 +47,21 @@ def test_the_hidden_work_of_spark_and_the_job_is_no_data(job):
     folders = ["_temporary/0", ".sparkops-new", ".sparkops-1f/rows", ".d.sparkops-new", "d.sparkops-new"]
     others = ["_SUCCESS", "._SUCCESS.crc", ".gone.csv.crc", "._a.csv", ".sparkops-done-1f", "_committed_1"]
     source = job.files({"a.csv": A} | {f"{folder}/b.csv": B for folder in folders} | dict.fromkeys(others, ""))
-    assert job.read(source) == [("1",)]
+    assert read(job, source) == [("1",)]
 
 
 def test_a_hidden_file_is_noticed_out_of_reach(job, monkeypatch):
     put_out_of_reach(monkeypatch)
     source = job.files({"a.csv": A, "_b.csv": B})
     assert 'set input.options.pathGlobFilter to "[!_.]*"' in job.refusal(source)
-    assert job.read(source, pathGlobFilter="[!_.]*") == [("1",)]
+    assert read(job, source, pathGlobFilter="[!_.]*") == [("1",)]
 
 
 @pytest.mark.parametrize("other", ["d=1/b.csv", "2024/b.csv"])
 def test_a_folder_of_folders_is_not_read_in_part(job, other):
     source = job.files({"a.csv" if "=" in other else "2023/a.csv": A, other: B})
     assert '/a.csv"' in job.refusal(source)
-    assert job.read(source, recursiveFileLookup=True) == [("1",), ("2",)]
+    assert read(job, source, recursiveFileLookup=True) == [("1",), ("2",)]
 
 
 def test_a_model_may_live_in_the_input_folder(job):
@@ -74,7 +74,7 @@ def test_a_model_may_live_in_the_input_folder(job):
 @pytest.mark.parametrize("name", ["a[1].csv", "a 10:30.csv", "{a,b}*%41#?.csv"])
 def test_a_path_that_exists_is_read_as_it_is(job, name):
     job.file(B, "a1.csv")
-    assert job.read(job.file(A, name)) == [("1",)]
+    assert read(job, job.file(A, name)) == [("1",)]
 
 
 @pytest.mark.classic
@@ -88,19 +88,18 @@ def test_a_colon_that_hadoop_cannot_take_is_named(job):
 
 def test_files_named_as_a_table_are_read(job):
     parquet_files(job, {"a.parquet": {"age": [1]}})
-    assert job.read({"table": f"parquet.`{job.folder}/in`"}) == [(1,)]
+    assert read(job, {"table": f"parquet.`{job.folder}/in`"}) == [(1,)]
 
 
 def test_any_other_path_is_a_pattern(job):
     job.files({"a1.csv": A, "a2.csv": B, "a3.csv": C, "old/a1.csv": C, "_b.csv": C})
-    assert job.read({"path": f"{job.folder}/in/a[12].csv"}) == [("1",), ("2",)]
-    assert not job.warnings
+    assert read(job, {"path": f"{job.folder}/in/a[12].csv"}) == [("1",), ("2",)]
 
 
 def test_a_folder_name_keeps_its_text(job):
     folders = ["zip=02134/at=12%3A30/v=1.10/n=7/day=2026-01-02", "zip=99501/at=13%3A00/v=1.1/n=8/day=2026-01-03"]
     source = job.files({f"{folder}/a.csv": "age,size\n1,2\n,\n" for folder in folders})
-    assert job.read(source) == [
+    assert read(job, source) == [
         ("1", "2", "02134", "12:30", "1.10", 7, date(2026, 1, 2)),
         ("1", "2", "99501", "13:00", "1.1", 8, date(2026, 1, 3)),
     ]
@@ -115,7 +114,7 @@ def parquet_files(job, tables):
 
 def test_a_column_that_only_later_files_have_is_read(job):
     source = parquet_files(job, {"zip=01/a.parquet": {"age": [1]}, "zip=02/b.parquet": {"age": [2], "city": ["Rome"]}})
-    assert job.read(source) == [(1, None, "01"), (2, "Rome", "02")]
+    assert read(job, source) == [(1, None, "01"), (2, "Rome", "02")]
 
 
 def test_files_whose_types_differ_stop_with_advice_that_keeps_every_column(job):
@@ -123,19 +122,19 @@ def test_files_whose_types_differ_stop_with_advice_that_keeps_every_column(job):
     source, rows = parquet_files(job, {"a.parquet": narrow, "b.parquet": wide}), [(1, None), (2**40, "Rome")]
     assert 'b.parquet: the column "n" is bigint here, and int in the files before' in job.refusal(source, stages=[])
     if not job.spark.version.startswith("3."):
-        assert job.read(source | {"schema": "n bigint, city string"}) == rows
+        assert read(job, source | {"schema": "n bigint, city string"}) == rows
         return
     cast, alike = {"op": "cast", "input_col": "n", "output_col": "n", "to": "int64"}, str(job.folder / "alike")
     for kind in ("a*", "b*"):
         job.run(source | {"options": {"pathGlobFilter": kind}}, stages=[cast], output={"path": alike, "mode": "append"})
-    assert job.read({"path": alike}) == rows
+    assert read(job, {"path": alike}) == rows
 
 
 def test_times_in_nanoseconds_are_read_or_their_column_is_named(job):
     source = parquet_files(job, {"d=1/a.parquet": {"age": [1], "at": pa.array([1001], pa.timestamp("ns"))}})
     assert 'a.parquet: Spark cannot read the times in nanoseconds of the column "at"' in job.refusal(source)
-    assert job.read(source | {"schema": "age bigint"}) == [(1, 1)]
-    assert job.read(source | {"schema": "age bigint, at bigint"}) == [(1, 1001, 1)]
+    assert read(job, source | {"schema": "age bigint"}) == [(1, 1)]
+    assert read(job, source | {"schema": "age bigint, at bigint"}) == [(1, 1001, 1)]
 
 
 @pytest.mark.parametrize(
@@ -150,7 +149,7 @@ def test_a_column_must_agree_with_its_folder(job, kind, schema):
     message = job.refusal(source | {"schema": schema})
     assert f'day=5/a.{kind} holds "6" in the column "day", but its folder\'s name says "5"' in message
     if not schema:
-        assert job.read(source, recursiveFileLookup=True) == [(1, 4), (2, 6)]
+        assert read(job, source, recursiveFileLookup=True) == [(1, 4), (2, 6)]
 
 
 def test_a_delta_folder_is_not_read_as_parquet(job):

@@ -7,6 +7,7 @@ import yaml
 
 from tests.helpers import setting
 from tests.jobs import BUCKETIZE
+from tests.reading import read
 
 
 def lines(job, *objects, **options):
@@ -17,7 +18,7 @@ def lines(job, *objects, **options):
 def test_a_malformed_row_fails_with_its_place_unless_allowed(job, last, schema):
     source = lines(job, '{"age": 17}', '{"age": 18}', "", last) | ({"schema": schema} if schema else {})
     assert "in.jsonl, line 4: this row does not fit" in job.refusal(source)
-    assert job.read(source, mode="DROPMALFORMED") == [(17,), (18,)]
+    assert read(job, source, mode="DROPMALFORMED") == [(17,), (18,)]
 
 
 @pytest.mark.parametrize("form", ["{}", '{{"user": {}}}'], ids=["top", "nested"])
@@ -26,7 +27,7 @@ def test_a_key_in_two_letter_cases_stops(job, form):
     message = job.refusal(source, stages=[])
     assert "in.jsonl, line" in message and "letter case" in message and "spark.sql.caseSensitive=true" in message
     with setting(job.spark, "spark.sql.caseSensitive", True):
-        found = str(job.read(source))
+        found = str(read(job, source))
     assert "Oslo" in found and "Rome" in found
 
 
@@ -34,7 +35,7 @@ def test_a_key_that_the_schema_spells_otherwise_stops(job):
     source = lines(job, '{"city": "\\"City\\": "}', '{"City": "Rome"}') | {"schema": "city string"}
     assert "line 2: a key is in another letter case than in input.schema" in job.refusal(source, stages=[])
     with setting(job.spark, "spark.sql.caseSensitive", True):
-        assert job.read(source | {"schema": "city string, City string"}) == [('"City": ', None), (None, "Rome")]
+        assert read(job, source | {"schema": "city string, City string"}) == [('"City": ', None), (None, "Rome")]
 
 
 def test_a_key_twice_stops(job):
@@ -46,21 +47,21 @@ def test_two_objects_on_a_line_stop(job, between):
     harmless = '{"a": "}{", "b": [{"c": 1}, {"c": NaN}]},'
     message = job.refusal(lines(job, harmless, between.join(['{"a": "x"}', '{"a": "y"}'])))
     assert "in.jsonl, line 2: this line holds a second JSON value" in message
-    assert [row[0] for row in job.read(lines(job, harmless, '{"a": "x"}', '{"a": "y"}'))] == ["x", "y", "}{"]
+    assert [row[0] for row in read(job, lines(job, harmless, '{"a": "x"}', '{"a": "y"}'))] == ["x", "y", "}{"]
 
 
 def test_multiline_is_for_one_value(job):
     objects = ['{"a": "}"}', '{"a": "{"}']
     assert "Remove input.options.multiLine" in job.refusal(lines(job, *objects, multiLine=True))
-    assert job.read(lines(job, *objects)) == [("{",), ("}",)]
+    assert read(job, lines(job, *objects)) == [("{",), ("}",)]
     array = lines(job, "[", objects[0] + ",", objects[1], "]")
     assert "set input.options.multiLine to true" in job.refusal(array, "--overwrite")
-    assert job.read(array, multiLine=True) == [("{",), ("}",)]
+    assert read(job, array, multiLine=True) == [("{",), ("}",)]
 
 
 def test_a_long_id_keeps_its_digits_at_any_depth(job):
     row = '{{"id": {0}, "items": [{{"ids": [{0}], "price": 2.5}}], "user": {{"id": {0}}}}}'
-    found = job.read(lines(job, row.format(9007199254740993), row.format(1.5)))
+    found = read(job, lines(job, row.format(9007199254740993), row.format(1.5)))
     assert found == [(each, [([each], 2.5)], (each,)) for each in ("1.5", "9007199254740993")]
 
 
@@ -69,19 +70,19 @@ def test_a_long_id_written_as_a_fraction_is_kept_or_stops(job):
     if job.spark.version.startswith("3."):
         assert "Set input.options.prefersDecimal" in job.refusal(source, stages=[])
         source["options"]["prefersDecimal"] = True
-    assert str(job.read(source)[0][0]) == "9007199254740993.0"
+    assert str(read(job, source)[0][0]) == "9007199254740993.0"
 
 
 def test_a_number_that_no_double_holds_stops(job):
     source = lines(job, '{"x": 1e308, "id": "1e999"}', '{"x": 1e999}')
     assert "line 2: a number is too large or too small for a double. Put it in quotes" in job.refusal(source)
-    assert job.read(lines(job, '{"x": "1e999"}')) == [("1e999",)]
+    assert read(job, lines(job, '{"x": "1e999"}')) == [("1e999",)]
 
 
 def test_half_a_character_stops(job):
     whole = r'{"x": "\ud83d\ude00 \\ud83d"}'
     assert "line 2: an escape such as" in job.refusal(lines(job, whole, r'{"x": "\ud83d"}'))
-    assert job.read(lines(job, whole)) == [("\U0001f600 \\ud83d",)]
+    assert read(job, lines(job, whole)) == [("\U0001f600 \\ud83d",)]
 
 
 def test_a_declared_decimal_changes_no_value(job):
@@ -89,7 +90,7 @@ def test_a_declared_decimal_changes_no_value(job):
     assert 'column "x" holds "1,5", which decimal(5,2) would change' in job.refusal(source, stages=[])
     source = lines(job, '{"x": [1.5, 1.999]}')
     assert "1.999" in job.refusal(source | {"schema": "x array<decimal(5,2)>"}, stages=[])
-    assert job.read(source | {"schema": "x array<decimal(5,3)>"}) == [([Decimal("1.500"), Decimal("1.999")],)]
+    assert read(job, source | {"schema": "x array<decimal(5,3)>"}) == [([Decimal("1.500"), Decimal("1.999")],)]
 
 
 def test_a_word_in_a_numeric_field_gets_advice_for_this_config(job):
