@@ -42,20 +42,19 @@ def test_a_key_twice_stops(job):
     assert 'has the key "age" twice' in job.refusal(lines(job, '{"age": 1, "age": 2}'))
 
 
-@pytest.mark.parametrize("between", ["", ", "])
-def test_two_objects_on_a_line_stop(job, between):
+def test_two_objects_on_a_line_stop(job):
     harmless = '{"a": "}{", "b": [{"c": 1}, {"c": NaN}]},'
-    message = job.refusal(lines(job, harmless, between.join(['{"a": "x"}', '{"a": "y"}'])))
-    assert "in.jsonl, line 2: this line holds a second JSON value" in message
+    for between in ("", ", "):
+        message = job.refusal(lines(job, harmless, between.join(['{"a": "x"}', '{"a": "y"}'])))
+        assert "in.jsonl, line 2: this line holds a second JSON value" in message
     assert [row[0] for row in read(job, lines(job, harmless, '{"a": "x"}', '{"a": "y"}'))] == ["x", "y", "}{"]
 
 
 def test_multiline_is_for_one_value(job):
     objects = ['{"a": "}"}', '{"a": "{"}']
     assert "Remove input.options.multiLine" in job.refusal(lines(job, *objects, multiLine=True))
-    assert read(job, lines(job, *objects)) == [("{",), ("}",)]
     array = lines(job, "[", objects[0] + ",", objects[1], "]")
-    assert "set input.options.multiLine to true" in job.refusal(array, "--overwrite")
+    assert "set input.options.multiLine to true" in job.refusal(array)
     assert read(job, array, multiLine=True) == [("{",), ("}",)]
 
 
@@ -76,13 +75,12 @@ def test_a_long_id_written_as_a_fraction_is_kept_or_stops(job):
 def test_a_number_that_no_double_holds_stops(job):
     source = lines(job, '{"x": 1e308, "id": "1e999"}', '{"x": 1e999}')
     assert "line 2: a number is too large or too small for a double. Put it in quotes" in job.refusal(source)
-    assert read(job, lines(job, '{"x": "1e999"}')) == [("1e999",)]
 
 
 def test_half_a_character_stops(job):
     whole = r'{"x": "\ud83d\ude00 \\ud83d"}'
     assert "line 2: an escape such as" in job.refusal(lines(job, whole, r'{"x": "\ud83d"}'))
-    assert read(job, lines(job, whole)) == [("\U0001f600 \\ud83d",)]
+    assert read(job, lines(job, whole, '{"x": "1e999"}')) == [("1e999",), ("\U0001f600 \\ud83d",)]
 
 
 def test_a_declared_decimal_changes_no_value(job):

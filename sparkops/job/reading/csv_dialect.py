@@ -1,5 +1,6 @@
 """Tests of a raw CSV line, as SQL, for the separator and quotes that the options name."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 from sparkops.engine import sql_text as sql
@@ -31,7 +32,7 @@ class Dialect:
 
     def names_in(self, line: str) -> list[str]:
         """As `as_name` gives them."""
-        return [cell.replace('"', "").replace(_MARK, "").strip(" ").lower() for cell in line.split(self.separator)]
+        return re.split(f" *{re.escape(self.separator)} *", line.replace('"', "").replace(_MARK, "").strip(" ").lower())
 
     def starts_with(self, names: Iterable[str]) -> str:
         """Whether the first cell is one of the names."""
@@ -39,7 +40,7 @@ class Dialect:
         return f"{first} in ({', '.join(map(sql.text, names))})"
 
     def has_cells(self, names: list[str], *, in_any_order: bool = False) -> str:
-        cells = f"transform(split({LINE}, {sql.text(_in_pattern(self.separator))}), {sql.function(as_name)})"
+        cells = f"split({as_name(LINE)}, {sql.text(f' *{_in_pattern(self.separator)} *')})"
         cells, names = (f"array_sort({cells})", sorted(names)) if in_any_order else (cells, names)
         return both(self.starts_with(names), f"{cells} = array({', '.join(map(sql.text, names))})")
 
@@ -49,7 +50,7 @@ class Dialect:
         if self.escape not in ("", self.quote):
             for escaped in (self.escape, self.quote):
                 line = f"replace({line}, {sql.text(self.escape + escaped)}, '')"
-        return f"(length({line}) - length(replace({line}, {sql.text(self.quote)}, ''))) % 2 = 1"
+        return f"(octet_length({line}) - octet_length(replace({line}, {sql.text(self.quote)}, ''))) % 2 = 1"
 
     @property
     def has_open_quote(self) -> str:

@@ -74,15 +74,16 @@ class JsonInput(TextInput):
         self.first_row()
         schema = self.declared or self._inferred()
         folders = [field.name for field in self.folder_columns.values()]
-        has_folders_key = Sign(" or ".join(f"contains({LINE}, {sql.text(name)})" for name in folders) or "false")
+        quoted = [sql.text(f'"{name}"') for name in folders if self.declared]
+        has_folders_key = Sign(" or ".join(f"contains({LINE}, {key})" for key in quoted) or "false")
         seen = self.scan([*self._signs(schema), has_folders_key])
         if self.is_on("multiline"):
             self._require_one_value_in_each_file()
         # A declared schema does not tell which keys the files have.
-        keys = {*schema.names, *folders} if self.declared else schema.names
-        for name in keys if seen[has_folders_key] or not self.declared else ():
-            if name.lower() in self.folder_columns:
-                self.require_folders_to_agree(with_file(self.load_own(T.StructType().add(name, "string"))), [name])
+        keys = schema.names if not self.declared else folders if seen[has_folders_key] else []
+        if shared := [name for name in keys if name.lower() in self.folder_columns]:
+            as_text = T.StructType([T.StructField(name, T.StringType()) for name in shared])
+            self.require_folders_to_agree(with_file(self.load_own(as_text)), shared)
         if self.declared:
             self.require_values_kept(schema)
         else:
