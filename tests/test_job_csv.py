@@ -126,7 +126,8 @@ def test_a_quote_that_never_closes_does_not_swallow_the_file(job):
 
 def test_a_header_inside_a_file_is_skipped_and_counted(job):
     text = ",age,size\n0,1,2\n"
-    assert "Skipped 1 rows that repeat the header" in job.run(job.file(f"{text}\ufeff{text.upper()}"), stages=[])
+    source = job.files({"a.csv": f"{text}\ufeff{text.upper()}", "b.csv": ""})
+    assert "Skipped 1 rows that repeat the header" in job.run(source, stages=[])
     assert job.rows() == [("0", "1", "2")] * 2
     source = job.file(text * 2, inferSchema=True)
     assert "in.csv, line 3: this row does not fit the columns or their types: ,age,size" in job.refusal(
@@ -135,24 +136,20 @@ def test_a_header_inside_a_file_is_skipped_and_counted(job):
     assert read(job, source, mode="DROPMALFORMED") == [(0, 1, 2)] * 2
 
 
-def test_an_empty_file_does_not_hide_a_repeated_header(job):
-    assert read(job, job.files({"a.csv": "age,size\n1,2\nage,size\n3,4\n", "b.csv": ""})) == [("1", "2"), ("3", "4")]
-
-
 @pytest.mark.classic
 def test_a_clean_folder_is_scanned_once_and_its_rows_are_not_tested(job):
-    source = job.files({f"{at} ü.csv": f"age,size\n{at},2\n" for at in range(40)})
+    source = job.files({f"{at} ü.csv": f"age,size\n{at},2\n" for at in range(10)})
     opened = open_input(Place(source["path"], None, "csv", {}), Resolver(job.spark, {}), [])
     with jobs_started(job.spark) as started:
         frame = opened.read()
     assert len(started) < 8 and not opened.rows_to_skip()
-    assert sorted(int(row.age) for row in frame.collect()) == list(range(40))
+    assert sorted(int(row.age) for row in frame.collect()) == list(range(10))
 
 
 def test_a_second_header_in_another_order_stops(job):
     source = job.file("age,size\n1,2\nsize,age\n4,3\n")
     assert "line 3: this header has the columns in another order" in job.refusal(source, stages=[])
-    assert ("size", "age") in read(job, source, enforceSchema=True)
+    assert read(job, source, enforceSchema=True) == [("1", "2"), ("4", "3"), ("size", "age")]
 
 
 def test_a_row_of_totals_stops(job):

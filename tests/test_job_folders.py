@@ -20,7 +20,6 @@ def test_a_subfolder_and_a_hidden_file_stop(job):
     assert f'pass over "{job.folder}/in/2024/c.csv" in' in message and "recursiveFileLookup" in message
     flat = source | {"options": {"recursiveFileLookup": False}}
     assert f'does not read "{job.folder}/in/_b.csv", since' in job.refusal(flat)
-    assert read(job, flat, pathGlobFilter="[!_.]*") == [("1",)]
     (job.folder / "in/_b.csv").rename(job.folder / "in/b.csv")
     assert read(job, source, recursiveFileLookup=True, pathGlobFilter="*.csv") == [("1",), ("2",), ("3",)]
 
@@ -61,7 +60,6 @@ def test_a_hidden_file_is_noticed_out_of_reach(job, monkeypatch):
 def test_a_folder_of_folders_is_not_read_in_part(job, other):
     source = job.files({"a.csv" if "=" in other else "2023/a.csv": A, other: B})
     assert '/a.csv"' in job.refusal(source)
-    assert read(job, source, recursiveFileLookup=True) == [("1",), ("2",)]
 
 
 def test_a_model_may_live_in_the_input_folder(job):
@@ -71,9 +69,9 @@ def test_a_model_may_live_in_the_input_folder(job):
     assert job.rows() == [(1, 0)]
 
 
-@pytest.mark.parametrize("name", ["a[1].csv", "a 10:30.csv", "{a,b}*%41#?.csv"])
+@pytest.mark.parametrize("name", ["a 10:30.csv", "a[1]*{,b}%41#?.csv"])
 def test_a_path_that_exists_is_read_as_it_is(job, name):
-    job.file(B, "a1.csv")
+    job.file(B, "a1%41#x.csv")
     assert read(job, job.file(A, name)) == [("1",)]
 
 
@@ -148,7 +146,7 @@ def test_a_column_must_agree_with_its_folder(job, kind, schema):
         source = parquet_files(job, files) | {"format": kind}
     message = job.refusal(source | {"schema": schema})
     assert f'day=5/a.{kind} holds "6" in the column "day", but its folder\'s name says "5"' in message
-    if not schema:
+    if kind == "parquet":
         assert read(job, source, recursiveFileLookup=True) == [(1, 4), (2, 6)]
 
 

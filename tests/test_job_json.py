@@ -14,11 +14,12 @@ def lines(job, *objects, **options):
     return job.file("\n".join(objects), "in.jsonl", **options)
 
 
-@pytest.mark.parametrize(("last", "schema"), [('{"age": 40', None), ('{"age": "old"}', "age int")])
-def test_a_malformed_row_fails_with_its_place_unless_allowed(job, last, schema):
-    source = lines(job, '{"age": 17}', '{"age": 18}', "", last) | ({"schema": schema} if schema else {})
-    assert "in.jsonl, line 4: this row does not fit" in job.refusal(source)
-    assert read(job, source, mode="DROPMALFORMED") == [(17,), (18,)]
+def test_a_malformed_row_fails_with_its_place_unless_allowed(job):
+    assert "in.jsonl, line 3: this row does not fit" in job.refusal(lines(job, '{"age": 17}', "", '{"age": 40'))
+    source = lines(job, '{"id": "a", "age": 17}', '{"id": "b", "age": "old"}') | {"schema": "id string, age int"}
+    only_id = {"stages": [], "output": {"path": job.out, "columns": ["id"]}}
+    assert "in.jsonl, line 2: this row does not fit" in job.refusal(source, **only_id)
+    assert read(job, source, mode="DROPMALFORMED") == [("a", 17)]
 
 
 @pytest.mark.parametrize("form", ["{}", '{{"user": {}}}'], ids=["top", "nested"])
