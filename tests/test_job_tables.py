@@ -175,8 +175,6 @@ def test_the_folder_of_a_table_that_the_catalog_has_forgotten(job, request):
 
 @pytest.mark.classic
 def test_a_table_in_another_catalog_is_emptied_only_for_rows_that_are_whole(job):
-    if job.spark.version.startswith("3."):
-        pytest.skip("Spark 3 loses the letter case of a Derby table that it renames")
     name = f"c{job.table}"
     job.spark.conf.set(
         f"spark.sql.catalog.{name}", "org.apache.spark.sql.execution.datasources.v2.jdbc.JDBCTableCatalog"
