@@ -1,6 +1,8 @@
 """CSV as people save it. Each refusal's advice is followed."""
 
+import csv
 import gzip
+import itertools
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -10,9 +12,11 @@ import yaml
 from sparkops.job.config import Place
 from sparkops.job.locations import Resolver
 from sparkops.job.reading import open_input
+from sparkops.job.reading.csv_dialect import Dialect
+from sparkops.job.reading.files import LINE
 from sparkops.job.reading.types import is_changed
 from tests.helpers import jobs_started
-from tests.jobs import BUCKETIZE, PEOPLE, ROWS, rows_of
+from tests.jobs import BUCKETIZE, PEOPLE, ROWS
 from tests.reading import read
 
 
@@ -53,25 +57,32 @@ def test_a_malformed_row_stops_when_its_columns_are_not_written(job):
     assert read(job, source, mode="DROPMALFORMED") == [("Ann", "Oslo", "1")]
 
 
-def test_files_with_their_columns_in_different_orders_stop(job):
-    source = job.files({"a.csv": "age,size\n1,2\n", "b.csv": '"Size", AGE\n04,3\n'})
-    assert "line 1: this header has the columns in another order" in job.refusal(source)
-    for each in ("a*", "b*"):
-        job.run(source | {"options": {"pathGlobFilter": each}}, stages=[], output={"path": job.out, "mode": "append"})
-    assert rows_of(job.spark.read.parquet(job.out).select("age", "size")) == [("1", "2"), ("3", "04")]
+def test_files_are_read_by_name(job):
+    source = job.files({"d=1/a.csv": "age,size\n1,2\n", "d=2/b.csv": '"Size", AGE\n04,3\n', "d=2/empty.csv": ""})
+    assert job.read(source) == [("1", "2", 1), ("3", "04", 2)]
+    assert job.read(source, inferSchema=True) == [(1, "2", 1), (3, "04", 2)]
 
 
 def test_a_file_with_no_header_stops(job):
-    source = job.files({"a.csv": "age,size\n1,2\n5,6\n", "b.csv": "3,4\nage,size\n"})
-    assert "b.csv: the header does not fit. Header: 3, 4 Schema: age, size" in job.refusal(source)
+    source = job.files({"a.csv": "age,size\n1,2\n", "b.csv": "3,4\n5,6\n"})
+    message = job.refusal(source)
+    assert 'b.csv starts with "3", "4", but' in message and "input.schema" in message and "pathGlobFilter" in message
     assert read(job, source | {"schema": "age string, size string"}) == [("1", "2"), ("3", "4"), ("5", "6")]
+    assert read(job, source, pathGlobFilter="a*") == [("1", "2")]
 
 
-@pytest.mark.parametrize(("first", "schema"), [("age,size", "age string, size string"), (",size", "")])
-def test_a_header_with_other_names_stops(job, first, schema):
-    source = job.files({"a.csv": f"{first}\n1,2\n", "b.csv": "years,size\n3,4\n"}, header=True) | {"schema": schema}
-    assert "enforceSchema to true" in job.refusal(source, stages=[])
-    assert read(job, source, enforceSchema=True) == [("1", "2"), ("3", "4")]
+def test_a_header_that_is_not_at_the_top_stops(job):
+    source = job.files({"a.csv": "age,size\n1,2\n5,6\n7,8\n", "b.csv": "3,4\nage,size\n"})
+    assert "b.csv: the header does not fit. Header: 3, 4 Schema: age, size" in job.refusal(source)
+
+
+def test_a_header_with_other_names_stops(job):
+    source = job.files({"a.csv": "age,size\n1,2\n", "b.csv": "years,size\n3,4\n"})
+    assert "enforceSchema to true" in job.refusal(source)
+    source |= {"schema": "age int, size int", "options": {"header": True}}
+    assert "b.csv: the header does not fit. Header: years, size Schema: age, size" in job.refusal(source)
+    assert read(job, source, enforceSchema=True) == [(1, 2), (3, 4)]
+    assert read(job, source | {"schema": ""}, enforceSchema=True) == [("1", "2"), ("3", "4")]
 
 
 def test_headers_may_differ_in_spelling_and_lack_a_name(job):
@@ -114,8 +125,28 @@ def test_a_line_break_in_quotes_stops(job):
 
 def test_a_quote_after_a_backslash_needs_the_escape(job):
     source = job.file('age,note\n1,"5\\" disk"\n2,"C:\\\\"\n')
-    assert "line 2: a quoted cell does not end" in job.refusal(source)
+    assert "line 2: a quote follows a backslash" in job.refusal(source)
+    assert read(job, job.file('a,b,c\n"x",5" disk,y\\"z\n', "b.csv"), escape='"') == [("x", '5" disk', 'y\\"z')]
     assert read(job, source, escape="\\") == [("1", '5" disk'), ("2", "C:\\")]
+
+
+@pytest.mark.classic
+@pytest.mark.parametrize(
+    "options", [{}, {"sep": "||"}, {"escape": "\\"}, {"ignoreleadingwhitespace": "false"}], ids=str
+)
+def test_an_open_quote_is_found_where_pythons_reader_finds_one(spark, options):
+    def is_open(line):
+        escape = {"escapechar": "\\"} if "escape" in options else {}
+        rows = csv.reader([line + "\n", "next\n"], skipinitialspace="ignoreleadingwhitespace" not in options, **escape)
+        return len(list(rows)) == 1
+
+    pieces = ['"', ",", "a", " "] + (['"a\\"'] if "escape" in options else [])
+    lines = {"".join(each) for size in range(1, 6) for each in itertools.product(pieces, repeat=size)}
+    # Outside quotes, Python's escape hides a separator or a quote, and Spark's does not.
+    lines = sorted(line for line in lines if "\\" not in line[3:] and line.find("\\") in (-1, 2))
+    frame = spark.createDataFrame([(line.replace(",", options.get("sep", ",")),) for line in lines], [LINE])
+    found = frame.selectExpr(Dialect(options).has_open_quote).collect()
+    assert [line for line, row in zip(lines, found, strict=True) if row[0] != is_open(line)] == []
 
 
 def test_a_quote_that_never_closes_does_not_swallow_the_file(job):
@@ -130,9 +161,7 @@ def test_a_header_inside_a_file_is_skipped_and_counted(job):
     assert "Skipped 1 rows that repeat the header" in job.run(source, stages=[])
     assert job.rows() == [("0", "1", "2")] * 2
     source = job.file(text * 2, inferSchema=True)
-    assert "in.csv, line 3: this row does not fit the columns or their types: ,age,size" in job.refusal(
-        source, "--overwrite"
-    )
+    assert "in.csv, line 3: this row repeats the header" in job.refusal(source, "--overwrite")
     assert read(job, source, mode="DROPMALFORMED") == [(0, 1, 2)] * 2
 
 
@@ -148,8 +177,8 @@ def test_a_clean_folder_is_scanned_once_and_its_rows_are_not_tested(job):
 
 def test_a_second_header_in_another_order_stops(job):
     source = job.file("age,size\n1,2\nsize,age\n4,3\n")
-    assert "line 3: this header has the columns in another order" in job.refusal(source, stages=[])
-    assert read(job, source, enforceSchema=True) == [("1", "2"), ("4", "3"), ("size", "age")]
+    assert "another order: size,age" in job.refusal(source, stages=[])
+    assert ("size", "age") in read(job, source, enforceSchema=True)
 
 
 def test_a_row_of_totals_stops(job):

@@ -1,7 +1,8 @@
 """CSV."""
 
+import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -10,8 +11,8 @@ from pyspark.sql import types as T
 from sparkops.engine import sql_text as sql
 from sparkops.job.locations import Location
 from sparkops.job.reading import types
-from sparkops.job.reading.csv_dialect import Dialect, as_name
-from sparkops.job.reading.csv_headers import HEADERS_DIFFER, advice, header_of, require_one_header
+from sparkops.job.reading.csv_dialect import AROUND_NAME, Dialect
+from sparkops.job.reading.csv_headers import Part, advice, comparable, names_of, parts_by_header
 from sparkops.job.reading.files import FILE, LINE
 from sparkops.job.reading.text import Sign, TextInput, has_value
 from sparkops.job.reading.types import both, matches
@@ -22,11 +23,14 @@ _OWN = "__sparkops_own_"
 
 
 class CsvInput(TextInput):
+    _parts: Sequence[Part] = (Part(),)
+
     def default_options(self) -> dict[str, str]:
         self.dialect = Dialect(self.place.options)
-        # Quotes are doubled, as RFC 4180 and spreadsheets have it. Spark checks each file's header.
-        defaults = {"header": str(not self.place.schema), "escape": '"', "enforceschema": "false"}
-        defaults["ignoreleadingwhitespace"] = str(self.dialect.can_trim)
+        # Quotes are doubled, as RFC 4180 and spreadsheets have it. A header is checked against a given schema.
+        infers = str(not self.place.schema)
+        defaults = {"header": infers, "escape": '"', "enforceschema": infers}
+        defaults["ignoreleadingwhitespace"] = str(self.dialect.trims)
         defaults |= {"multiline": "true"} if self.is_wide and "linesep" not in self.place.options else {}
         return super().default_options() | defaults
 
@@ -38,25 +42,32 @@ class CsvInput(TextInput):
         if comment := self.options.get("comment"):
             self.is_row += f" and not startswith({LINE}, {sql.text(comment)})"
         first = self.first_row()
-        given = self.dialect.separator.join((self.declared or self.schema).names)
-        names = self.dialect.names_in(first[1] if first and self.is_on("header") else given)
-        is_empty = Sign(self.dialect.may_be_empty)
-        is_header = Sign(self.dialect.has_cells(names), matters=lambda count: count > self.is_on("header"))
-        seen = self.scan([*self._problems(names), is_empty, is_header])
-        self._has_empty_rows, self._repeats_header = bool(seen[is_empty]), bool(seen[is_header])
+        header = first[1] if first and self.is_on("header") else b""
+        names = header.decode(errors="replace") or self.dialect.separator.join((self.declared or self.schema).names)
+        has_names = self.dialect.has_cells_of(names)
+        is_first, is_empty = Sign(f"cast({LINE} as binary) = X'{header.hex()}'"), Sign(self.dialect.may_be_empty)
+        is_repeated = Sign(has_names, matters=lambda count: count > self.is_on("header"))
+        seen = self.scan([*self._problems(has_names), is_first, is_empty, is_repeated])
+        self._has_empty_rows, self._repeats_header = bool(seen[is_empty]), bool(seen[is_repeated])
         if self.declared:
             self.require_values_kept(self.declared)
         elif first:
-            self._find_columns(first[0], is_header.test)
+            self._find_columns(first[0], len(seen[is_first]) == len(self.files))
         return self.rows(self._columns).drop(*(name for name in self._columns if name.startswith(_OWN)))
 
-    def _problems(self, names: list[str]) -> Iterator[Sign]:
-        has_names = self.dialect.has_cells(names, in_any_order=True)
-        if not self.is_on("enforceschema"):
+    def load(self, schema: T.StructType, paths: Sequence[str] = (), **changes: str) -> DataFrame:
+        frames = []
+        for part in self._parts:
+            fields = [schema[at] for at in part.order] + schema.fields[len(part.order) :]
+            frames.append(super().load(T.StructType(fields), part.paths, **part.options | changes))
+        return functools.reduce(DataFrame.unionByName, frames)
+
+    def _problems(self, is_header: str) -> Iterator[Sign]:
+        if self.dialect.quote and "escape" not in self.place.options:
             yield Sign(
-                both(has_names, f"not {self.dialect.has_cells(names)}"),
-                "this header has the columns in another order. For each order, run a job on its own files, with "
-                "input.options.pathGlobFilter and output.mode append. If it is data, set enforceSchema to true.",
+                self.dialect.has_escaped_quote,
+                "a quote follows a backslash inside a cell. Set input.options.escape to '\\' if that is how the file "
+                "writes a quote, or to '\"' to read the line as it is.",
             )
         if "multiline" not in self.options:
             yield Sign(
@@ -74,26 +85,25 @@ class CsvInput(TextInput):
             )
         if not self.is_on("keeptotals"):
             yield Sign(
-                both(self.dialect.starts_with(["total", "total:", "totals", "grand total", "sum"]), f"not {has_names}"),
+                both(self.dialect.starts_with(["total", "total:", "totals", "grand total", "sum"]), f"not {is_header}"),
                 "this looks like a row of totals. Remove it or, if it is data, set input.options.keepTotals to true.",
                 matters=lambda count: count == 1,  # A column of categories has the word many times.
             )
 
-    def _find_columns(self, first: Location, is_header: str) -> None:
-        header = header_of(self, first)
-        names = [name.strip() or f"_c{at}" for at, name in enumerate(header)]
-        names = [_OWN + name if name.lower() in self.folder_columns else name for name in names]
-        if names != header and not self.is_on("enforceschema"):
-            self.options["enforceschema"] = "true"  # Spark would take these names for a mismatch.
-            if self.is_on("header") and len(self.files) > 1:
-                require_one_header(self, is_header)
+    def _find_columns(self, first: Location, header_is_in_each_file: bool) -> None:
+        header, self._parts = parts_by_header(self, first, header_is_in_each_file)
+        names = [_OWN + name if name.lower() in self.folder_columns else name for name in names_of(header)]
         self.schema = T.StructType([T.StructField(name, T.StringType()) for name in names])
         if shared := {name: name.removeprefix(_OWN) for name in names if name.startswith(_OWN)}:
             cells = (F.col(sql.name(own)).alias(name) for own, name in shared.items())
             self.require_folders_to_agree(self.load(self.schema).select(FILE, *cells), list(shared.values()))
         if self.is_on("inferschema"):
-            guesses = zip(names, self.load_own().schema, strict=False)
-            fields = [T.StructField(name, guess.dataType) for name, guess in guesses]
+            guesses: list[set[T.DataType]] = [set() for _ in names]
+            for part in self._parts:
+                inferred = self.reader(**part.options).load(list(part.paths) or self.path).schema
+                for at, field in zip(part.order or range(len(names)), inferred, strict=False):
+                    guesses[at].add(T.StringType() if names[at] in shared else field.dataType)
+            fields = [T.StructField(name, _common_type(kinds)) for name, kinds in zip(names, guesses, strict=True)]
             self.keep_values(T.StructType(fields), self._is_misguessed)
 
     def _is_misguessed(self, cell: str, guess: T.DataType) -> str | None:
@@ -111,18 +121,48 @@ class CsvInput(TextInput):
         if self._has_empty_rows or self.options["mode"].upper() == "PERMISSIVE":
             skips["with no value in any column"] = f"{has_value(columns)} is null"
         if self._repeats_header and all(field.dataType == T.StringType() for field in self.own_fields):
-            cells = ", ".join(f"coalesce({as_name(sql.name(name))}, '')" for name in columns)
-            names = ", ".join(as_name(sql.text(re.sub(r"^_c\d+$", "", name))) for name in columns)
-            skips["that repeat the header"] = f"array({cells}) = array({names})"
+            skips["that repeat the header"] = _is_header(columns, not self.place.is_on("enforceschema"))
         return {reason: F.expr(test) for reason, test in skips.items()}
 
+    def is_header(self, record: str) -> bool:
+        return self.dialect.names_in(record) == _header_for(self._columns)
+
     def explain(self, error: Exception) -> str | None:
-        message = str(error) if _lacks_column(error) else super().explain(error)
+        message = super().explain(error)
         if found := re.search(r"(Header(?: length)?: .*?)\s+CSV file: (\S+)", str(error), re.DOTALL):
-            difference = " ".join(found[1].split())
-            message = f"{Location.of_uri(found[2]).shown}: the header does not fit. {difference}.\n{HEADERS_DIFFER}"
+            message = (
+                f"{Location.of_uri(found[2]).shown}: the header does not fit. {' '.join(found[1].split())}. "
+                "Make them agree, or set input.options.enforceSchema to true to read by position."
+            )
+        elif _lacks_column(error):
+            message = str(error)
         return message and f"{message}\n{advice([name.removeprefix(_OWN) for name in self._columns])}"
 
 
 def _lacks_column(error: BaseException | None) -> bool:
     return error is not None and (isinstance(error, MissingColumn) or _lacks_column(error.__context__))
+
+
+def _common_type(kinds: set[T.DataType]) -> T.DataType:
+    """For a column that was guessed apart in files with different headers."""
+    numbers: list[T.DataType] = [T.IntegerType(), T.LongType(), T.DoubleType()]
+    if kinds <= set(numbers):
+        return max(kinds, key=numbers.index)
+    return kinds.pop() if len(kinds) == 1 else T.StringType()
+
+
+def _header_for(columns: Sequence[str]) -> tuple[str, ...]:
+    return comparable([re.sub(r"^_c\d+$", "", name) for name in columns])
+
+
+def _is_header(columns: Sequence[str], refuses_other_order: bool) -> str:
+    header = _header_for(columns)
+    names = ", ".join(map(sql.text, header))
+    cells = ", ".join(f"coalesce(lower(btrim({sql.name(name)}, {sql.text(AROUND_NAME)})), '')" for name in columns)
+    failure = sql.fail(
+        "Input: a second header has the columns in another order: ",
+        f"concat_ws(',', {cells})",
+        ". Split the file there, into one folder. If it is data, set input.options.enforceSchema to true.",
+    )
+    is_refused = f"array_sort(array({cells})) = array_sort(array({names}))" if refuses_other_order else "false"
+    return f"if(array({cells}) = array({names}), true, if({is_refused}, {failure}, false))"

@@ -1,13 +1,13 @@
 """Tests of a raw CSV line, as SQL, for the separator and quotes that the options name."""
 
-import re
 from collections.abc import Iterable, Mapping
 
 from sparkops.engine import sql_text as sql
 from sparkops.job.reading.files import LINE
 from sparkops.job.reading.types import both, matches
 
-_MARK = "\ufeff"  # It starts a header that `cat` has put in the middle of a file.
+# What may surround a name in a header that `cat` has put in the middle of a file.
+AROUND_NAME = ' "\ufeff'
 
 
 def _in_pattern(text: str) -> str:
@@ -22,7 +22,8 @@ class Dialect:
         self.quote, self.escape = options.get("quote", '"'), options.get("escape", '"')
         self.null = options.get("nullvalue", "")
         # Spark would trim the start of a separator such as " | " from an empty cell, and then miss the separator.
-        self.can_trim = len(self.separator) == 1 or self.separator[0] > " "
+        can_trim = len(self.separator) == 1 or self.separator[0] > " "
+        self.trims = options.get("ignoreleadingwhitespace", str(can_trim)).lower() == "true"
 
     @property
     def may_be_empty(self) -> str:
@@ -30,19 +31,19 @@ class Dialect:
         starts = {self.separator, " ", "\t", self.quote * 2, self.null, self.null and self.quote + self.null}
         return " or ".join(f"startswith({LINE}, {sql.text(start)})" for start in sorted(starts - {""}))
 
-    def names_in(self, line: str) -> list[str]:
-        """As `as_name` gives them."""
-        return re.split(f" *{re.escape(self.separator)} *", line.replace('"', "").replace(_MARK, "").strip(" ").lower())
+    def names_in(self, line: str) -> tuple[str, ...]:
+        return tuple(cell.replace('"', "").strip(AROUND_NAME).lower() for cell in line.split(self.separator))
 
     def starts_with(self, names: Iterable[str]) -> str:
-        """Whether the first cell is one of the names."""
-        first = as_name(f"substring_index({LINE}, {sql.text(self.separator)}, 1)")
+        """Whether the first cell is one of the names, in any letter case."""
+        first = _as_name(f"substring_index({LINE}, {sql.text(self.separator)}, 1)")
         return f"{first} in ({', '.join(map(sql.text, names))})"
 
-    def has_cells(self, names: list[str], *, in_any_order: bool = False) -> str:
-        cells = f"split({as_name(LINE)}, {sql.text(f' *{_in_pattern(self.separator)} *')})"
-        cells, names = (f"array_sort({cells})", sorted(names)) if in_any_order else (cells, names)
-        return both(self.starts_with(names), f"{cells} = array({', '.join(map(sql.text, names))})")
+    def has_cells_of(self, header: str) -> str:
+        """In any order and letter case."""
+        names = sorted(self.names_in(header))
+        cells = f"split({_as_name(LINE)}, {sql.text(f' *{_in_pattern(self.separator)} *')})"
+        return both(self.starts_with(names), f"array_sort({cells}) = array({', '.join(map(sql.text, names))})")
 
     @property
     def has_odd_quotes(self) -> str:
@@ -53,11 +54,28 @@ class Dialect:
         return f"(octet_length({line}) - octet_length(replace({line}, {sql.text(self.quote)}, ''))) % 2 = 1"
 
     @property
+    def has_escaped_quote(self) -> str:
+        """Where quotes are doubled, one that follows a backslash would end the cell or come before another."""
+        mark, after = "\\" + self.quote, _in_pattern(self.quote + self.separator[0])
+        return both(f"contains({LINE}, {sql.text(mark)})", matches(LINE, f"{_in_pattern(mark)}[^{after}]"))
+
+    @property
     def has_open_quote(self) -> str:
         """A quote opens only at the start of a cell, so the one in `5" disk` does not."""
-        opens = matches(LINE, f"(^|{_in_pattern(self.separator)}) *{_in_pattern(self.quote)}")
-        return both(f"contains({LINE}, {sql.text(self.quote)})", both(self.has_odd_quotes, opens))
+        if not self.quote:
+            return "false"
+        quote, escape, separator = map(_in_pattern, (self.quote, self.escape or self.quote, self.separator))
+        opened = (" *+" if self.trims else "") + quote
+        inside = f"(?:[^{quote}{escape}]++|{quote}{quote}{'' if escape == quote else f'|{escape}.?'})*+"
+        rest = f"[^{separator}]*+" if len(self.separator) == 1 else f"(?:(?!{separator}).)*+"
+        pattern = f"(?s)^(?:(?:{opened}{inside}{quote}|(?!{opened})){rest}{separator})*+{opened}{inside}$"
+        # The pattern is slow. A last quote that follows a cell's text leaves nothing open, as in most lines.
+        end = f"substring_index({LINE}, {sql.text(self.quote)}, -2)"
+        before = {self.separator[-1], self.escape, " " * self.trims} - {self.quote, ""}
+        may_open = [f"startswith({end}, {sql.text(self.quote)})"]
+        may_open += (f"contains({end}, {sql.text(letter + self.quote)})" for letter in sorted(before))
+        return both(f"contains({LINE}, {sql.text(self.quote)})", both(" or ".join(may_open), matches(LINE, pattern)))
 
 
-def as_name(cell: str) -> str:
-    return f"lower(trim(replace(replace({cell}, '\"', ''), {sql.text(_MARK)}, '')))"  # `btrim` is slower.
+def _as_name(cell: str) -> str:
+    return f"lower(trim(replace(replace({cell}, '\"', ''), {sql.text(chr(0xFEFF))}, '')))"  # `btrim` is slower.

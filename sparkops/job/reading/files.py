@@ -69,15 +69,15 @@ class FileInput(Input):
     def files_within(self, path: str) -> list[Location]:
         return sorted(map(Location.of_uri, self.as_text(path, recursivefilelookup="true").inputFiles()), key=str)
 
-    def load(self, schema: T.StructType, **changes: str) -> DataFrame:
+    def load(self, schema: T.StructType, paths: Sequence[str] = (), **changes: str) -> DataFrame:
         """These columns, and those that folders name."""
         given = {name.lower() for name in schema.names}
         whole = T.StructType([*schema, *(field for name, field in self.folder_columns.items() if name not in given)])
-        return self.reader(**changes).schema(whole).load(self.path)
+        return self.reader(**changes).schema(whole).load(list(paths) or self.path)
 
     def load_own(self, schema: T.StructType | None = None, files: Sequence[Location] = ()) -> DataFrame:
         """What the files themselves hold, whatever their folders are called. By default, all of them."""
-        reader = self.reader(recursivefilelookup="true", enforceschema="true")
+        reader = self.reader(recursivefilelookup="true")
         paths = [literally(str(file)) for file in files or self.files]
         return (reader.schema(schema) if schema else reader).load(
             self.path if len(paths) == len(self.within) else paths

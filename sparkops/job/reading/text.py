@@ -61,17 +61,17 @@ class TextInput(FileInput):
         one_cell = {"sep": "\uffff", "quote": "", "header": "false", "multiline": str(self.is_wide)}
         return self.reader(**one_cell | changes).format("csv").schema(f"{LINE} string").load(path)
 
-    def load(self, schema: T.StructType, **changes: str) -> DataFrame:
+    def load(self, schema: T.StructType, paths: Sequence[str] = (), **changes: str) -> DataFrame:
         """With `FILE`."""
-        return with_file(super().load(schema, **changes))
+        return with_file(super().load(schema, paths, **changes))
 
-    def first_row(self) -> tuple[Location, str] | None:
+    def first_row(self) -> tuple[Location, bytes] | None:
         row = with_file(self.lines).where(self.is_row).select(FILE, F.col(LINE).cast("binary")).first()
         if not row and not self.declared:
             raise ValueError(f'The input "{self.place}" is empty. To write an output with no rows, set input.schema.')
         if row and row[1].count(0) > len(row[1]) / 3:  # UTF-16 with no byte order mark may be valid UTF-8.
             raise ValueError(f"{Location.of_uri(row[0]).shown}, line 1: this is not UTF-8 text. {_NAME_THE_ENCODING}")
-        return (Location.of_uri(row[0]), row[1].decode(errors="replace")) if row else None
+        return (Location.of_uri(row[0]), bytes(row[1])) if row else None
 
     def scan(self, signs: Sequence[Sign]) -> dict[Sign, dict[Location, int]]:
         """Stops at a problem. Otherwise gives, for each sign, the files that have it and in how many rows."""
@@ -135,6 +135,9 @@ class TextInput(FileInput):
         frame = self.load(self.schema).drop(FILE)
         return frame.where(f"coalesce({has_value(always_parsed)}, true)") if always_parsed else frame
 
+    def is_header(self, record: str) -> bool:
+        return False
+
     def explain(self, error: Exception) -> str | None:
         """Spark's own error does not say where a malformed row is."""
         if not any(word in str(error) for word in ("MALFORMED_", "Malformed", "INVALID_JSON")):
@@ -147,10 +150,10 @@ class TextInput(FileInput):
         if not (bad := rows.where(f"{_BAD_ROW} is not null").selectExpr(_BAD_ROW, FILE, "struct(*)").first()):
             return None
         record = (bad[0].splitlines() or [""])[0]
-        # The last such line, since the first may be the header that it repeats.
-        place, _ = self._find_line(Location.of_uri(bad[1]), f"{LINE} = {sql.text(record)}", last=True)
+        place, _ = self._find_line(Location.of_uri(bad[1]), f"{LINE} = {sql.text(record)}", last=self.is_header(record))
+        cause = "repeats the header" if self.is_header(record) else "does not fit the columns or their types"
         return (
-            f"{place}: this row does not fit the columns or their types: {record[:200]}\n"
+            f"{place}: this row {cause}: {record[:200]}\n"
             "Mend it, or set input.options.mode to DROPMALFORMED to drop such rows, "
             "or to PERMISSIVE to fill them with nulls."
         )
