@@ -4,6 +4,7 @@ import contextlib
 import io
 import os
 import tempfile
+from collections.abc import Callable
 
 import yaml
 
@@ -36,12 +37,13 @@ def _compare(bench: Bench, title: str, source: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         config, ours, theirs = (os.path.join(scratch, name) for name in ("job.yaml", "ours", "theirs"))
         stage = {"op": "bucketize", "input_col": "n0", "output_col": "bucket", "boundaries": [10, 100]}
-        with open(config, "w", encoding="utf-8") as file:
-            yaml.safe_dump({"input": {"path": source, "format": "csv"}, "stages": [stage]}, file)
 
-        def job() -> None:
+        def job(mode: str = "overwrite", path: str = ours) -> None:
+            places = {"input": {"path": source, "format": "csv"}, "output": {"path": path, "mode": mode}}
+            with open(config, "w", encoding="utf-8") as file:
+                yaml.safe_dump(places | {"stages": [stage]}, file)
             with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()) as log:
-                assert main(["run", config, "--output", ours, "--overwrite"]) == 0, log.getvalue()
+                assert main(["run", config]) == 0, log.getvalue()
 
         def unchecked() -> None:
             frame = bench.spark.read.csv(source, header=True, escape='"', mode="FAILFAST")
@@ -51,7 +53,12 @@ def _compare(bench: Bench, title: str, source: str) -> None:
             ]
             FeaturePipeline(stages=stages).fit(frame).transform(frame).write.mode("overwrite").parquet(theirs)
 
+        contenders: dict[str, Callable[[], object]] = {"job": job, "no checks": unchecked}
+        if title == "1 GB, 39 columns":
+            contenders["append"] = lambda: job("append", os.path.join(scratch, "appended"))
         # The first input warms the JVM for the long ones.
-        times = bench.best_times({"job": job, "no checks": unchecked}, warm=title.startswith("1 GB"))
+        times = bench.best_times(contenders, warm=title.startswith("1 GB"))
         assert bench.spark.read.parquet(ours).count() == bench.spark.read.parquet(theirs).count()
     report(f"CSV to Parquet, {title}", times, "job", ["no checks"])
+    if "append" in times:
+        report(f"CSV to Parquet, {title}, appended", times, "append", ["no checks"])

@@ -91,7 +91,7 @@ def recovered(folder, replaces, source="mine"):
 
 def swap_in(folder, replaces, source="mine", write=fill, model=None):
     run = recovered(folder, replaces, source)
-    run.write(write, model, lambda: None)
+    run.write(write, model, lambda: 3)
     run.end(has_spark=False)
 
 
@@ -160,7 +160,7 @@ def test_a_run_gives_way_to_one_that_is_swapping_with_a_model(tmp_path, monkeypa
 
     def meanwhile(self):
         with pytest.raises(OSError, match="Another run is replacing the output"):
-            second.write(lambda new: fill(new, OLD), OLD_MODEL, lambda: None)
+            second.write(lambda new: fill(new, OLD), OLD_MODEL, lambda: 3)
 
     monkeypatch.setattr(FileSwap, "cleared", meanwhile)
     swap_in(tmp_path, "partitions", model=NEW_MODEL)

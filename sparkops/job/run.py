@@ -152,7 +152,6 @@ def _process(
         drift = loaded.compare(training) if loaded else baseline_as_drift(cast(Plan, plan))
         step = logger.drift(drift, step) if logger else step
         lines += checking.enforce(config.checks, drift)
-    commit.refuse_to_empty(training)
     if commit.has_appended(applying.to_write(config, result)):
         return [*lines, f"An interrupted run has already added these rows to {config.output}"]
     if logger and config.logging and config.logging.watch:
@@ -163,13 +162,14 @@ def _process(
     progress(f"Writing {config.output}")
     rows = _Counts(applying.to_write(config, result), {"rows": F.count(F.lit(1))})
 
-    def once_computed() -> None:
+    def once_computed() -> int | None:
         written = rows.get().get("rows")
         lines.append(f"Wrote {'the' if written is None else f'{written:,}'} rows to {config.output}")
         counts = skipped.get() if skipped else {}
         lines.extend(f"Skipped {count:,} rows {reason}" for reason, count in counts.items() if count)
         if logger and config.logging:
             logger.flush(step if config.logging.watch else None)
+        return written
 
     commit.write(rows.frame, plan, once_computed)
     if plan and config.save_model:

@@ -1,6 +1,5 @@
 """CSV."""
 
-import functools
 import re
 from collections.abc import Iterator, Sequence
 
@@ -55,12 +54,10 @@ class CsvInput(TextInput):
             self._find_columns(first[0], len(seen[is_first]) == len(self.files))
         return self.rows(self._columns).drop(*(name for name in self._columns if name.startswith(_OWN)))
 
-    def load(self, schema: T.StructType, paths: Sequence[str] = (), **changes: str) -> DataFrame:
-        frames = []
+    def parts(self, schema: T.StructType, **changes: str) -> Iterator[DataFrame]:
         for part in self._parts:
             fields = [schema[at] for at in part.order] + schema.fields[len(part.order) :]
-            frames.append(super().load(T.StructType(fields), part.paths, **part.options | changes))
-        return functools.reduce(DataFrame.unionByName, frames)
+            yield self.load(T.StructType(fields), part.paths, **part.options | changes)
 
     def _problems(self, is_header: str) -> Iterator[Sign]:
         if self.dialect.quote and "escape" not in self.place.options:
@@ -96,7 +93,7 @@ class CsvInput(TextInput):
         self.schema = T.StructType([T.StructField(name, T.StringType()) for name in names])
         if shared := {name: name.removeprefix(_OWN) for name in names if name.startswith(_OWN)}:
             cells = (F.col(sql.name(own)).alias(name) for own, name in shared.items())
-            self.require_folders_to_agree(self.load(self.schema).select(FILE, *cells), list(shared.values()))
+            self.require_folders_to_agree(self.with_files(self.schema).select(FILE, *cells), list(shared.values()))
         if self.is_on("inferschema"):
             guesses: list[set[T.DataType]] = [set() for _ in names]
             for part in self._parts:

@@ -1,6 +1,7 @@
 """What CSV and JSON share: a scan of the raw lines, types that change no value, and malformed rows."""
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from pyspark.sql import DataFrame
@@ -61,9 +62,13 @@ class TextInput(FileInput):
         one_cell = {"sep": "\uffff", "quote": "", "header": "false", "multiline": str(self.is_wide)}
         return self.reader(**one_cell | changes).format("csv").schema(f"{LINE} string").load(path)
 
-    def load(self, schema: T.StructType, paths: Sequence[str] = (), **changes: str) -> DataFrame:
-        """With `FILE`."""
-        return with_file(super().load(schema, paths, **changes))
+    def parts(self, schema: T.StructType, **changes: str) -> Iterator[DataFrame]:
+        """The rows, in as many frames as the files have orders of columns."""
+        yield self.load(schema, (), **changes)
+
+    def with_files(self, schema: T.StructType, **changes: str) -> DataFrame:
+        """`FILE` slows a scan even if it is dropped again, so only checks ask for it."""
+        return functools.reduce(DataFrame.unionByName, map(with_file, self.parts(schema, **changes)))
 
     def first_row(self) -> tuple[Location, bytes] | None:
         row = with_file(self.lines).where(self.is_row).select(FILE, F.col(LINE).cast("binary")).first()
@@ -109,7 +114,7 @@ class TextInput(FileInput):
         """The rows with text for the types that have a test, and the tests that some value fails. It takes a scan."""
         paths = [path for path, leaf in types.leaves(self.without_folders(schema)) if test("cell", leaf)]
         tests = {path: types.anywhere_in(sql.name(path[0]), schema[path[0]].dataType, path[1:], test) for path in paths}
-        rows = self.load(types.with_text(schema, paths)) if paths else self.lines
+        rows = self.with_files(types.with_text(schema, paths)) if paths else self.lines
         found = rows.agg(*(F.bool_or(F.expr(each)) for each in tests.values())).collect()[0] if paths else ()
         return rows, {path: each for (path, each), fails in zip(tests.items(), found, strict=True) if fails}
 
@@ -132,7 +137,7 @@ class TextInput(FileInput):
 
     def rows(self, always_parsed: Sequence[str]) -> DataFrame:
         """Spark finds a row malformed only by the columns that a query needs. This makes every query need these."""
-        frame = self.load(self.schema).drop(FILE)
+        frame = functools.reduce(DataFrame.unionByName, self.parts(self.schema))
         return frame.where(f"coalesce({has_value(always_parsed)}, true)") if always_parsed else frame
 
     def is_header(self, record: str) -> bool:
@@ -145,7 +150,7 @@ class TextInput(FileInput):
         # Spark refuses to read the column of malformed rows alone.
         fields = list(self.schema or [T.StructField("other", T.StringType())])
         schema = T.StructType([*fields, T.StructField(_BAD_ROW, T.StringType())])
-        rows = self.load(schema, mode="PERMISSIVE", columnnameofcorruptrecord=_BAD_ROW, enforceschema="true")
+        rows = self.with_files(schema, mode="PERMISSIVE", columnnameofcorruptrecord=_BAD_ROW, enforceschema="true")
         # Only the columns that are read get parsed, so all of them are.
         if not (bad := rows.where(f"{_BAD_ROW} is not null").selectExpr(_BAD_ROW, FILE, "struct(*)").first()):
             return None

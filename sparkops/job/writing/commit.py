@@ -133,7 +133,7 @@ class Commit:
 
     def check(self, frame: DataFrame) -> None:
         """`frame` is the input. An append reads it, so that a second try can be told from the next day's file."""
-        config = self._config
+        config, self._input = self._config, frame
         if self.output.replaces is Replaces.NOTHING:
             rows = frame.agg(F.count(F.lit(1)), F.sum(row_hash(frame).cast("decimal(20)"))).collect()[0]
             stages = [
@@ -143,10 +143,10 @@ class Commit:
         if config.save_model:
             check_destination(config.save_model, config.overwrite_model or self._is_repeat())
 
-    def refuse_to_empty(self, frame: DataFrame) -> None:
+    def _refuse_to_empty(self) -> None:
         output, place = self.output, self.output.place
         empties = place.mode == "overwrite" and output.replaces is Replaces.ALL and not place.allow_empty
-        if empties and output.exists() and frame.isEmpty():
+        if empties and output.exists() and self._input.isEmpty():
             raise ValueError(
                 f'The input "{self._config.input}" has no rows, so the output "{place}" would be emptied. '
                 "If that is meant, set output.allow_empty to true."
@@ -167,8 +167,8 @@ class Commit:
         self._ending = self._tries()
         return True
 
-    def write(self, frame: DataFrame, plan: Plan | None, once_computed: Callable[[], None]) -> None:
-        """`once_computed` does all else that can fail. It comes before the commit wherever the rows can be staged."""
+    def write(self, frame: DataFrame, plan: Plan | None, once_computed: Callable[[], int | None]) -> None:
+        """`once_computed` counts the rows and does all else that can fail: before the commit, if they are staged."""
         config, replaces = self._config, self.output.replaces
         model = config.save_model if plan else None
         record = Record(Record.new_run(self._tag), replaces, self._content)
@@ -179,8 +179,8 @@ class Commit:
             if draft and plan:
                 draft.write(plan)
             write.stage(self.output.guarded(frame))
-            if write.is_staged:
-                once_computed()
+            if not (write.is_staged and once_computed()):
+                self._refuse_to_empty()
             if model:
                 check_destination(model, config.overwrite_model)
             write.apply()
