@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
+import sys
+from typing import TYPE_CHECKING, Any
 
 from sparkops.drift.errors import DriftError
 
@@ -32,3 +33,14 @@ def load(path: str | os.PathLike[str], time_zone: str | None = None, missing: st
     from sparkops.serving.plan import ServingPlan
 
     return ServingPlan(read_model(path), time_zone, missing)
+
+
+def _load_pyfunc(path: str, model_config: dict[str, Any] | None = None) -> Any:
+    """MLflow calls this in the module that a logged model names as its loader."""
+    from sparkops.serving.mlflow_predictor import Predictor
+
+    config = model_config or {}
+    return Predictor(load(path, config.get("time_zone"), config.get("missing", "error")))
+
+
+sys.modules["sparkops.plan.mlflow_model"] = sys.modules[__name__]  # The loader that earlier releases logged.

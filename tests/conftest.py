@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from pyspark.sql import SparkSession
 
+from tests.environments import ENVIRONMENTS
 from tests.s3 import s3 as s3
 
 ROOT = Path(__file__).parent.parent
@@ -16,18 +17,28 @@ os.environ["PYTHONPATH"] = str(ROOT)
 
 
 def pytest_addoption(parser):
-    parser.addoption("--hive", action="store_true", help="run with Hive's catalog")
-    parser.addoption("--connect", action="store_true", help="run on a local Spark Connect server")
+    parser.addoption("--on", choices=ENVIRONMENTS, default="newest", help="the environment, from tests/environments.py")
+    parser.addoption("--everything", action="store_true", help="also run what cannot differ from the newest there")
+
+
+def pytest_configure(config):
+    config.environment = ENVIRONMENTS[config.getoption("--on")]
+    if not config.environment.jar:
+        os.environ["SPARKOPS_JVM"] = "0"
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--hive"):
-        items[:] = [item for item in items if not item.get_closest_marker("hive")]
-    if os.environ.get("SPARKOPS_JVM") == "0":
-        items[:] = [item for item in items if "jvm" not in item.nodeid]
-    if config.getoption("--connect"):
-        chosen = [item for item in items if not {"classic", "process"} & {mark.name for mark in item.iter_markers()}]
-        items[:] = [item for item in chosen if "spark" in item.fixturenames]
+    environment = config.environment
+
+    def is_run(item):
+        marks = {mark.name for mark in item.iter_markers()}
+        if ("hive" in marks and not environment.hive) or ("jvm" in item.nodeid and not environment.jar):
+            return False
+        if environment.connect and (marks & {"classic", "process"} or "spark" not in item.fixturenames):
+            return False
+        return config.getoption("--everything") or environment.runs(item.nodeid.removeprefix("tests/"))
+
+    items[:] = filter(is_run, items)
 
 
 @pytest.fixture(scope="session")
@@ -41,12 +52,15 @@ def spark(request, tmp_path_factory):
         "spark.sql.execution.arrow.maxRecordsPerBatch": "17",
         # Short queries finish before the optimizing compiler pays off.
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m -XX:+UseSerialGC",
+        "spark.python.daemon.module": "tests.daemon",
         "spark.python.worker.faulthandler.enabled": "true",
+        "spark.sql.codegen.cache.maxEntries": "2000",
+        "spark.sql.ui.explainMode": "simple",
         "spark.local.dir": str(tmp_path_factory.mktemp("spark")),
         "spark.driver.memory": "2g",
         "spark.sql.codegen.fallback": "false",  # Otherwise code that does not compile is silently interpreted.
     }
-    if request.config.getoption("--hive"):
+    if request.config.environment.hive:
         home = tmp_path_factory.mktemp("hive")
         settings["spark.sql.catalogImplementation"] = "hive"
         settings["spark.hadoop.javax.jdo.option.ConnectionURL"] = "jdbc:derby:memory:metastore;create=true"
@@ -54,7 +68,7 @@ def spark(request, tmp_path_factory):
     settings["spark.driver.extraJavaOptions"] += f" -Dderby.stream.error.file={os.devnull}"
     master = "local[2,2]"  # A task may fail once.
     builder = SparkSession.builder.config(map=settings)
-    if request.config.getoption("--connect"):
+    if request.config.environment.connect:
         from pyspark.sql.connect.client.core import DefaultChannelBuilder
 
         # A port of its own, so that several servers can run at once. A local client has no option for that.
@@ -72,7 +86,7 @@ def spark(request, tmp_path_factory):
 
 @pytest.fixture
 def job(spark, tmp_path, capsys):
-    from tests.jobs import Job
+    from tests.job.jobs import Job
 
     return Job(spark, tmp_path, capsys)
 

@@ -142,6 +142,13 @@ def test_a_pickled_plan_still_opens():
     assert exact(old_values_of(plan.transform_row(OLD_ROW))) == exact(OLD_VALUES)
 
 
+def test_a_pickled_pipeline_still_opens(spark):
+    """Its stages name the modules that held them."""
+    model = pickle.loads((OLD_DEFAULTS / "stages.pickle").read_bytes())
+    result = model.transform(spark.createDataFrame([(1, "a"), (7, "c")], "x bigint, s string"))
+    assert [tuple(row[2:]) for row in result.collect()] == [(0, 0.0, 2, 2, 0, 1), (1, 3.0, 1, 0, None, 2)]
+
+
 def test_a_saved_pipeline_keeps_its_values_where_a_default_has_changed(spark, tmp_path):
     columns = ["id as row", "string(id % 3) as shop", "int(id % 4 = 0) as label", "id * 1000.0D as income"]
     columns += ["slice(array(1.0D, 20.0D), 1, int(id % 3)) as sizes", "double(id % 2) as visits"]

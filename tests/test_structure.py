@@ -1,6 +1,7 @@
 """The rules that keep the inside easy to change."""
 
 import ast
+import collections
 import graphlib
 import re
 import shutil
@@ -10,13 +11,12 @@ import sys
 import pytest
 
 from sparkops import ml, ops
-from sparkops.ml.stage import Stage
+from sparkops.ml.base import Stage
+from tests.environments import ENVIRONMENTS
 from tests.helpers import ROOT
 
-LAYERS = ["ops", "plan", "drift", "serving", "engine", "fit", "functions", "ml", "tensorboard", "job", "__main__"]
+LAYERS = ["ops", "plan", "stats", "drift", "serving", "engine", "functions", "ml", "tensorboard", "job", "__main__"]
 BACKENDS = ["sparkops.engine.jvm", "sparkops.engine.sql", "sparkops.engine.python"]
-# Its name is in logged models.
-MLFLOW_LOADER = "sparkops.plan.mlflow_model"
 
 TREES = {
     ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): ast.parse(file.read_text("utf-8"))
@@ -45,7 +45,7 @@ def within(module, *packages):
 
 
 def test_imports_point_one_way():
-    for module in TREES.keys() - {"sparkops", MLFLOW_LOADER}:
+    for module in TREES.keys() - {"sparkops"}:
         layer = LAYERS.index(module.split(".")[1])
         for imported in IMPORTS[module]:
             assert not within(imported, "pyspark") or layer > LAYERS.index("serving"), (module, imported)
@@ -79,22 +79,32 @@ def test_generic_code_names_no_op():
         for module, tree in TREES.items()
         for node in ast.walk(tree)
         if particular & {getattr(node, "id", None), getattr(node, "attr", None)}
-        and not within(
-            module, "sparkops.ops", "sparkops.engine.sql", "sparkops.engine.jvm.kernels", "sparkops.functions"
-        )
-    }
-    stages = {
-        "sparkops.ml.core",
-        "sparkops.ml.numeric",
-        "sparkops.ml.categorical",
-        "sparkops.ml.expression",
-        "sparkops.ml.encoding",
-        "sparkops.ml.labels",
-        "sparkops.ml.target_encoding",
+        and not within(module, "sparkops.ops", "sparkops.engine.sql", "sparkops.engine.jvm.forms", "sparkops.functions")
     }
     casting = {"sparkops.plan.conversions", "sparkops.serving.conform", "sparkops.serving.mlflow_predictor"}
-    binning = {"sparkops.drift.counting", "sparkops.fit.bin_counts"}
-    assert naming == stages | casting | binning | {"sparkops.job.numbers"}
+    casting |= {"sparkops.ml.configured", "sparkops.job.numbers"}
+    assert {module for module in naming if not within(module, "sparkops.ml.stages")} == casting | {
+        "sparkops.stats.bins"
+    }
+
+
+def test_a_class_name_has_one_meaning():
+    """Except that a stage has the name of its op."""
+    names = collections.Counter(
+        node.name
+        for module, tree in TREES.items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.ClassDef) and not (node.name in ml.__all__ and within(module, "sparkops.ops"))
+    )
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_the_job_calls_no_private_method_of_another_package():
+    nodes = [node for module in TREES if within(module, "sparkops.job") for node in ast.walk(TREES[module])]
+    attributes = [node for node in nodes if isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr)]
+    own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+    own |= {node.attr for node in attributes if getattr(node.value, "id", "") == "self"}
+    assert {node.attr for node in attributes} - own - {"_replace"} == set()
 
 
 def test_only_a_few_files_reach_past_dataframes():
@@ -110,6 +120,13 @@ def test_only_a_few_files_reach_past_dataframes():
         "workarounds"
     }
     assert using("sparkContext", "conf") == {"logger", "watches", "shipping", "loading", "workarounds", "session"}
+
+
+def test_each_environment_names_tests_that_exist():
+    for start in (each for environment in ENVIRONMENTS.values() for each in environment.only + environment.skips):
+        path, _, name = start.partition("::")
+        assert (ROOT / "tests" / path).exists(), start
+        assert not name or f"def {name}" in (ROOT / "tests" / path).read_text("utf-8"), start
 
 
 def test_type_checkers_see_each_keyword_and_accessor(tmp_path):
@@ -133,7 +150,7 @@ def test_type_checkers_see_each_keyword_and_accessor(tmp_path):
 
 
 @pytest.mark.process
-def test_the_op_that_the_docs_add_keeps_the_contract(tmp_path):
+def test_the_op_and_the_statistic_that_the_docs_add_keep_their_contracts(tmp_path):
     for name in ("sparkops", "tests"):
         shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(ROOT / "pyproject.toml", tmp_path)
@@ -143,6 +160,7 @@ def test_the_op_that_the_docs_add_keeps_the_contract(tmp_path):
         before = file.read_text("utf-8") if file.exists() else ""
         head, guard, rest = before.partition("if not typing.TYPE_CHECKING")  # An index's imports come before it.
         file.write_text(head + code + guard + rest, "utf-8")
-    command = [sys.executable, "-m", "pytest", "-q", "tests/test_contract.py", "-k", "clip or every_"]
+    command = [sys.executable, "-m", "pytest", "-q", "tests/contract/test_contract.py", "tests/stats"]
+    command += ["-k", "clip or every_ or largest"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert re.search(r"\b[5-9] passed", done.stdout) and not done.returncode, done.stdout[-3000:]
+    assert re.search(r"\b1[2-6] passed", done.stdout) and not done.returncode, done.stdout[-3000:]

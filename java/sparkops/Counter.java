@@ -4,7 +4,7 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.SpecializedGetters;
 import org.apache.spark.sql.catalyst.util.ArrayData;
 
-/** Counts one column's elements by the codes that {@code drift/counting.py} gives them, with null and NaN last. */
+/** Counts one column's elements by the codes that {@code stats/bins.py} gives them, with null and NaN last. */
 final class Counter {
   private static final int UNSEEN = 1;
   final int codes;

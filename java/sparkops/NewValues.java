@@ -7,7 +7,7 @@ import org.apache.spark.sql.catalyst.util.GenericArrayData;
 import org.apache.spark.unsafe.types.UTF8String;
 
 /**
- * Keeps the sample that {@code drift/new_values.py} describes: the values with the least hashes.
+ * Keeps the sample that {@code stats/new_values.py} describes: the values with the least hashes.
  *
  * <p>A sample is a table with linear probing, since a map's boxed entries miss the cache. It has a hash and a count for
  * each slot, and a text for each, in two arrays that are null until a value comes.

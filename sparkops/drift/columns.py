@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from sparkops.ops.types import element, is_number
+from sparkops.ops.base import OfLabels, OfTrainingColumns
+from sparkops.ops.types import element
 from sparkops.plan.baseline import Bins, Distribution
 from sparkops.plan.binding import Plan
 from sparkops.plan.steps import Node
@@ -46,23 +47,23 @@ def columns_of(plan: Plan, bound: Plan | None = None) -> list[Column]:
     """`bound` is the plan on some rows. What needs an optional column that they lack is left out."""
     readers: dict[int, list[Node]] = {}
     for node in plan.nodes:
-        for slot in () if node.step.op.inputs_are_optional else node.args:  # A row's key is new every day.
+        for slot in () if isinstance(node.step.op, OfTrainingColumns) else node.args:  # A row's key is new every day.
             readers.setdefault(slot, []).append(node)
     columns = {}
     for path, slot in plan.inputs.items():
         name, leaf, own = ".".join(path), element(plan.specs[slot].type), readers.get(slot, [])
         if not own:
             continue
-        parsed = [n.slot for n in own if n.step.op.converts and is_number(element(plan.specs[n.slot].type))]
-        if leaf == pa.string() and parsed:  # As from CSV. Its numbers tell more than its spellings.
+        parsed = [n.slot for n in own if plan.parses_numbers(n)]
+        if parsed:  # As from CSV. Its numbers tell more than its spellings.
             columns[name] = Column(name, parsed[0])
             continue
-        are_labels = pa.types.is_integer(leaf) and all(node.step.op.takes_labels for node in own)
+        are_labels = pa.types.is_integer(leaf) and all(isinstance(node.step.op, OfLabels) for node in own)
         indexer = next((node for node in own if node.step.op.first_label_id), None)
         columns[name] = Column(name, slot, None, are_labels or leaf in (pa.string(), pa.bool_()), indexer)
     inputs = set(map(plan.key, columns))
     for node in plan.nodes:
-        if plan.specs[node.slot].ids and not node.step.op.keeps_ids:
+        if plan.specs[node.slot].ids and not plan.specs[node.slot].inherits_ids:
             name = node.step.output + ":ids" * (plan.key(node.step.output) in inputs)
             columns[name] = Column(name, node.slot, node)
     lacking = {old for old, new in bound.slots_for(plan).items() if new in bound.lacking} if bound else set()

@@ -12,11 +12,11 @@ import numpy as np
 import pyarrow as pa
 
 from sparkops.drift.columns import Column
-from sparkops.drift.counting import Counts
 from sparkops.ops.arrays.buffers import Flat
 from sparkops.ops.types import element
 from sparkops.plan.baseline import Bins, Distribution
 from sparkops.plan.binding import Plan
+from sparkops.stats.bins import Counts
 
 _LEAST_SHARE = 1e-4
 _MOST_LETTERS = 60
@@ -69,7 +69,7 @@ def bin_names(plan: Plan, column: Column, bins: Bins) -> list[str]:
     return [*names, "null"]
 
 
-def _shares(counts: Sequence[int] | Flat) -> Flat:
+def _shares(counts: Sequence[int]) -> Flat:
     return np.asarray(counts, np.float64) / max(sum(counts), 1)
 
 
@@ -96,7 +96,7 @@ class ColumnDrift:
     @cached_property
     def figures(self) -> dict[str, float | None]:
         p, q = (np.maximum(_shares(counts), _LEAST_SHARE) for counts in (self.today.by_bin, self.baseline))
-        today, baseline = self.today.by_bin.tolist(), self.baseline
+        today, baseline = self.today.by_bin, self.baseline
 
         def rate(part: int, whole: Sequence[int]) -> float | None:
             return part / sum(whole) if any(whole) else None

@@ -1,17 +1,18 @@
 """What `compare` returns."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from sparkops.drift import report
 from sparkops.drift.checks import Limits
 from sparkops.drift.columns import Column, compared
-from sparkops.drift.counting import Counts
+from sparkops.drift.errors import DriftError
 from sparkops.drift.figures import ColumnDrift, percent
 from sparkops.plan.baseline import Distribution
 from sparkops.plan.binding import Plan
 from sparkops.plan.describe import text_table
+from sparkops.stats.bins import Counts
 
 
 class Drift:
@@ -89,3 +90,10 @@ class Drift:
 
         header = ["column", "PSI", "null rate", "in baseline", "unseen rate", "in baseline"]
         return text_table([header, *(cells(column) for column, _ in Limits().judge(self._columns))], indent="")
+
+
+def judge(drift: Drift, limits: Limits, report_path: str | None, spell: Callable[[Any], str]) -> DriftError | None:
+    """`save_report` and `check` in one, for a caller that words the advice itself: see `Limits.error`."""
+    if report_path:
+        report.save(drift._html(limits), report_path)
+    return limits.error(drift.row_count, drift._columns, spell)

@@ -1,7 +1,7 @@
-"""What a backend is: a way to run ops on Spark."""
+"""What a backend is: a way to run ops and collect statistics on Spark."""
 
-from collections.abc import Collection, Sequence
-from typing import ClassVar, Protocol
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from pyspark.sql import Column
 
@@ -9,6 +9,17 @@ from sparkops.engine.operand import Operand
 from sparkops.engine.workspace import Slots
 from sparkops.plan.binding import Plan
 from sparkops.plan.steps import Node
+from sparkops.stats.base import State
+from sparkops.stats.collector import Request
+
+
+class Aggregates(NamedTuple):
+    sql: Sequence[str]
+    states: Callable[[Sequence[Any]], list[State]]
+    """Turns their values into a state for each request."""
+
+
+Aggregator = Callable[[Slots, Sequence[Request]], Aggregates]
 
 
 class Backend(Protocol):
@@ -33,3 +44,6 @@ class Backend(Protocol):
 
     def column(self, node: Node, plan: Plan, operands: Sequence[Operand]) -> Column:
         """One node, for a column function."""
+
+    def aggregator(self, plan: Plan, requests: Sequence[Request]) -> Aggregator | None:
+        """What writes its aggregates for the requests, if it has a form of every one."""

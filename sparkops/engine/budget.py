@@ -95,7 +95,7 @@ def _fitted(expressions: Sequence[Sql], types: Sequence[pa.DataType], room: int)
     can_outline = not any(map(rank, types)) and not any(each.has_lambda for each in expressions)
     if can_outline and _OUTLINED_OPERATIONS * len(expressions) <= room:
         return [Sql(f"greatest({e.text}, {e.text})", _OUTLINED_OPERATIONS, 2 * e.reads) for e in expressions]
-    # It counts as two reads, which cuts a long chain too: Spark's compiler never finishes dozens inside one another.
+    # Spark's compiler never finishes dozens of these inside one another. Claiming two reads makes `spend` split them.
     return [
         Sql(_or_null_by("array_sort", e.text, t), 0, max(e.reads, 2)) for e, t in zip(expressions, types, strict=True)
     ]

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
-from pyspark.sql import Column, SparkSession
-from pyspark.sql import functions as F
-from pyspark.sql import types as T
+from pyspark.sql import Column, SparkSession, functions as F, types as T
 
 from sparkops.engine.dataframe import backends_of
 from sparkops.engine.operand import ColumnOrName, Operand
@@ -27,12 +25,12 @@ _ANY_DECIMAL = pa.decimal128(38, 18)
 _INTEGERS = ("tinyint", "smallint", "int", "bigint")
 
 
-class Result(NamedTuple):
+class Written(NamedTuple):
     column: Column
     in_python: bool
 
 
-def _typed(op: Op, stage: str, operands: Sequence[Operand], types: Sequence[pa.DataType], engine: str) -> Result:
+def _typed(op: Op, stage: str, operands: Sequence[Operand], types: Sequence[pa.DataType], engine: str) -> Written:
     # Labels go into messages only, so two may be alike.
     names = [
         operand.label + " " * sum(o.label.lower() == operand.label.lower() for o in operands[:at])
@@ -48,7 +46,7 @@ def _typed(op: Op, stage: str, operands: Sequence[Operand], types: Sequence[pa.D
             f"{stage}: it runs in Python here, which Spark does not allow inside a lambda. Pass the whole array, with "
             'its input_type, such as "array<int>".'
         )
-    return Result(backend.column(node, plan, operands), backend.in_python)
+    return Written(backend.column(node, plan, operands), backend.in_python)
 
 
 def _refusal(stage: str, operand: Operand, reason: str) -> Column:
@@ -56,7 +54,7 @@ def _refusal(stage: str, operand: Operand, reason: str) -> Column:
     return F.raise_error(F.concat(before, F.typeof(operand.column), F.lit(reason)))
 
 
-def _declared(op: Op, stage: str, operands: list[Operand], declared: Sequence[InputType], engine: str) -> Result:
+def _declared(op: Op, stage: str, operands: list[Operand], declared: Sequence[InputType], engine: str) -> Written:
     types = []
     for at, (operand, given) in enumerate(zip(operands, declared, strict=True)):
         try:
@@ -74,7 +72,7 @@ def _declared(op: Op, stage: str, operands: list[Operand], declared: Sequence[In
         matches = (operand.type_name == stored_ddl(dtype)) | (operand.type_name == "void")
         refusal = _refusal(stage, operand, f", but input_type says {to_ddl(dtype)}. Correct input_type.")
         result = F.when(matches, result).otherwise(refusal)
-    return Result(result, in_python)
+    return Written(result, in_python)
 
 
 def _branches(op: Op, operand: Operand) -> list[tuple[Column, Operand, pa.DataType]]:
@@ -91,7 +89,7 @@ def _branches(op: Op, operand: Operand) -> list[tuple[Column, Operand, pa.DataTy
     return [(test, operand.cast(dtype), dtype) for dtype, test in tests.items()]
 
 
-def _any_scalar(op: Op, stage: str, operand: Operand, engine: str) -> Result:
+def _any_scalar(op: Op, stage: str, operand: Operand, engine: str) -> Written:
     """One branch for each scalar type that the op takes. The optimizer keeps the one that applies."""
     result = _refusal(
         stage, operand, ", which it takes only with input_type set, if at all. Set input_type, or cast it."
@@ -108,7 +106,7 @@ def _any_scalar(op: Op, stage: str, operand: Operand, engine: str) -> Result:
         result = F.when(applies, branch).otherwise(result)
     if len(failures) == len(branches):
         raise failures[0]
-    return Result(result, any_in_python)
+    return Written(result, any_in_python)
 
 
 def apply(

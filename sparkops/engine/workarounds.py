@@ -1,4 +1,4 @@
-"""Each dependence on a quirk or a private API of Spark's. tests/test_workarounds.py tells when one is needless.
+"""Each dependence on a quirk or a private API of Spark's. tests/engine/test_workarounds.py tells when one is needless.
 
 Everything here needs a classic session, unless it says otherwise.
 """
@@ -17,9 +17,7 @@ import pyspark
 from py4j.java_gateway import is_instance_of
 from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
-from pyspark.sql import Column, SparkSession
-from pyspark.sql import functions as F
-from pyspark.sql import types as T
+from pyspark.sql import Column, SparkSession, functions as F, types as T
 from pyspark.sql.pandas import utils as pandas_utils
 
 from sparkops.engine.versions import SparkVersion

@@ -4,7 +4,7 @@ import json
 import warnings
 
 from sparkops.drift import report
-from sparkops.drift.result import Drift
+from sparkops.drift.result import Drift, judge
 from sparkops.job.config import Checks
 from sparkops.plan.storage import printable
 
@@ -16,11 +16,12 @@ def check_report(path: str) -> None:
 
 def enforce(checks: Checks, drift: Drift) -> list[str]:
     """Write the report, and raise `DriftError` if the job must stop. Returns lines for the summary."""
-    if checks.report:
-        report.save(drift._html(checks.limits), checks.report)
     lines = [f"See the drift report in {printable(checks.report)}"] if checks.report else []
-    error = checks.limits.error(
-        drift.row_count, drift._columns, lambda own: f"add to checks: columns: {json.dumps(own, ensure_ascii=False)}"
+    error = judge(
+        drift,
+        checks.limits,
+        checks.report,
+        lambda own: f"add to checks: columns: {json.dumps(own, ensure_ascii=False)}",
     )
     if not error:
         return [f"The drift checks of {len(drift.rows)} columns passed", *lines]

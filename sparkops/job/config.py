@@ -10,12 +10,12 @@ from typing import Any
 from sparkops.drift.checks import FIGURES, Limits, check_limit
 from sparkops.job import yaml_nodes
 from sparkops.job.stages import stage_from
-from sparkops.job.yaml_nodes import Node
-from sparkops.ml.groups import Grouped
-from sparkops.ml.stage import Stage
+from sparkops.job.yaml_nodes import Entry
+from sparkops.ml.base import Stage
+from sparkops.ml.stages.groups import Grouped
 from sparkops.ops.errors import checked_int, listing, one_of
 from sparkops.tensorboard.points import checked_step
-from sparkops.tensorboard.totals import AGGREGATES
+from sparkops.tensorboard.watched import AGGREGATES
 
 _FORMATS = ("csv", "json", "jsonl", "parquet", "orc", "delta")
 _EXTENSION = re.compile(r"\.(csv|tsv|json|jsonl|ndjson|parquet|orc)(\.(gz|bz2|zst))?/?$", re.IGNORECASE)
@@ -95,7 +95,7 @@ class Config:
     checks: Checks | None = None
 
 
-def _choice(node: Node, name: str, choices: Sequence[str]) -> str:
+def _choice(node: Entry, name: str, choices: Sequence[str]) -> str:
     given = node.text()
     try:
         return one_of(name, given, choices)
@@ -103,11 +103,11 @@ def _choice(node: Node, name: str, choices: Sequence[str]) -> str:
         raise node.error(error) from None
 
 
-def _text(entries: dict[str, Node], key: str) -> str | None:
+def _text(entries: dict[str, Entry], key: str) -> str | None:
     return entries[key].text() if key in entries else None
 
 
-def _names(entries: dict[str, Node], key: str) -> list[str] | None:
+def _names(entries: dict[str, Entry], key: str) -> list[str] | None:
     if key not in entries:
         return None
     if not (names := entries[key].texts()) or len(set(names)) < len(names):
@@ -115,7 +115,7 @@ def _names(entries: dict[str, Node], key: str) -> list[str] | None:
     return names
 
 
-def _place(root: Node, name: str, override: str | None, own_keys: Sequence[str], overwrite: bool = False) -> Place:
+def _place(root: Entry, name: str, override: str | None, own_keys: Sequence[str], overwrite: bool = False) -> Place:
     node = root.mapping().get(name)
     entries = node.mapping(["path", "table", "format", "options", *own_keys]) if node else {}
     path, table = (override, None) if override else (_text(entries, "path"), _text(entries, "table"))
@@ -152,7 +152,7 @@ def _step(given: Any) -> int:
     return checked_int("step", given, -(2**63), 2**63 - 1, " A date is written as 2026-12-27.")
 
 
-def _limits_in(entries: dict[str, Node]) -> dict[str, Any]:
+def _limits_in(entries: dict[str, Entry]) -> dict[str, Any]:
     limits = {key: node.value() for key, node in entries.items() if key in FIGURES}
     for key, value in limits.items():
         try:
@@ -162,7 +162,7 @@ def _limits_in(entries: dict[str, Node]) -> dict[str, Any]:
     return limits
 
 
-def _checks(node: Node) -> Checks:
+def _checks(node: Entry) -> Checks:
     if node.is_blank:
         return Checks(Limits())
     entries = node.mapping([*FIGURES, "min_rows", "on_failure", "columns", "report"], keep_blank=FIGURES)
@@ -177,7 +177,7 @@ def _checks(node: Node) -> Checks:
     return Checks(limits, on_failure, _text(entries, "report"))
 
 
-def _logging(root: Node, overrides: Overrides) -> Logging | None:
+def _logging(root: Entry, overrides: Overrides) -> Logging | None:
     node = root.mapping().get("tensorboard")
     has_checks = "checks" in root.mapping(keep_blank=["checks"])
     if node is None:

@@ -3,7 +3,7 @@
 import re
 
 # An executor's error arrives as Spark's report. Ours are known by their class: from Python, and from `raise_error`.
-# A Java kernel, whose own classes a Connect server cannot read back, and Spark 3.5 show only the frame that threw.
+# A Java form, whose own classes a Connect server cannot read back, and Spark 3.5 show only the frame that threw.
 _OURS = re.compile(
     r"(?:\.RefusedColumnError:|\[USER_RAISED_EXCEPTION\]|java\.lang\.(?:IllegalArgument|Runtime)Exception:"
     r"(?=(?:.*\n(?!\tat ))*.*\n\tat (?:sparkops_|org\.apache\.spark\.sql\.catalyst\.expressions\.)))"

@@ -1,41 +1,22 @@
-"""Text that a stage needs as numbers. The job adds a Cast, and gives advice that a config can follow."""
+"""Advice that a config can follow, for text that is not the number that a stage needs."""
 
 import json
 
-from sparkops import ml, ops
+from sparkops import ops
 from sparkops.engine.sql_text import quoted
 from sparkops.job.config import Config
-from sparkops.ml.stage import PerColumn, Stage
+from sparkops.ml.configured import Casts
 from sparkops.ops.errors import subject
 from sparkops.ops.types import to_ddl
 from sparkops.plan.binding import Plan
-from sparkops.plan.schema import Schema
 from sparkops.plan.spellings import as_plain_number
-from sparkops.plan.steps import Step
-
-Casts = list[tuple[Step, str | None]]
-"""Each Cast of an input column, with the stage that the job added it for."""
-
-
-def with_casts(stages: list[Stage], schema: Schema) -> tuple[list[Stage], Casts]:
-    """CSV has only text, and one stray word makes a JSON field text."""
-    written, result, casts = set[str](), list[Stage](), Casts()
-    for stage in stages:
-        columns = stage._columns() if isinstance(stage, PerColumn) and stage._needs_numbers() else []
-        if own := [(a, b) for a, b in columns if a.lower() not in written and schema.holds_text(a)]:
-            result.append(cast := ml.Cast(inputCols=[a for a, _ in own], outputCols=[b for _, b in own], to="float64"))
-            stage = stage.copy().setParams(inputCol=None, inputCols=[b if (a, b) in own else a for a, b in columns])
-            casts += ((step, stage._label) for step in cast._steps())
-        elif isinstance(stage, ml.Cast):
-            casts += ((step, None) for step in stage._steps() if step.inputs[0].lower() not in written)
-        result.append(stage)
-        written |= {name.lower() for name in stage._output_names()}
-    return result, casts
 
 
 def casts_in(model: Plan) -> Casts:
     readers, inputs = {n.args[0]: n.step.stage for n in model.nodes if n.step.parsed_from}, set(model.inputs.values())
-    return [(n.step, readers.get(n.slot)) for n in model.nodes if n.step.op.converts and n.args[0] in inputs]
+    return [
+        (n.step, readers.get(n.slot)) for n in model.nodes if isinstance(n.step.op, ops.Cast) and n.args[0] in inputs
+    ]
 
 
 def advised(message: str, casts: Casts, config: Config) -> str:

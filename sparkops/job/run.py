@@ -7,10 +7,10 @@ import threading
 import time
 from typing import cast
 
-from pyspark.sql import Column, DataFrame, Observation, SparkSession
-from pyspark.sql import functions as F
+from pyspark.sql import Column, DataFrame, Observation, SparkSession, functions as F
 
 from sparkops.drift.columns import columns_of, compared
+from sparkops.drift.comparing import baseline_as_drift
 from sparkops.drift.errors import DriftError
 from sparkops.engine.schemas import schema_of
 from sparkops.engine.workarounds import has_observation
@@ -20,13 +20,12 @@ from sparkops.job.failures import in_brief
 from sparkops.job.locations import Resolver
 from sparkops.job.reading import Input, open_input
 from sparkops.job.writing import Commit
-from sparkops.ml import FeaturePipeline, FeaturePipelineModel
-from sparkops.ml.comparing import baseline_as_drift
+from sparkops.ml import FeaturePipeline, FeaturePipelineModel, configured
+from sparkops.ml.base import Stage
 from sparkops.ml.exporting import with_baseline
 from sparkops.ml.fitting import Fitting
 from sparkops.ml.loaded import LoadedModel
 from sparkops.ml.recorded import plan_to_export
-from sparkops.ml.stage import Stage
 from sparkops.ops.errors import listing
 from sparkops.plan.binding import Plan
 from sparkops.plan.model_file import read_model
@@ -85,14 +84,14 @@ def run(spark: SparkSession, config: Config, commit: Commit) -> list[str]:
         progress(f"Reading {config.input}")
         source = open_input(config.input, resolver, overlap.besides_rows(config, resolver))
         overlap.check_files(config, resolver, commit.output, source.files)
-        stages, casts, loaded = list(config.stages), numbers.Casts(), None
+        stages, casts, loaded = list(config.stages), configured.Casts(), None
         try:
             frame = source.read()
             if config.load_model:
                 loaded = applying.loaded_model(config, frame)
                 casts = numbers.casts_in(loaded.bound)
-            elif config.input.format in ("csv", "json"):
-                stages, casts = numbers.with_casts(stages, schema_of(frame.schema))
+            elif config.input.format in ("csv", "json"):  # One stray word makes a JSON field text.
+                stages, casts = configured.with_casts(stages, schema_of(frame.schema))
             return _process(config, source, frame, stages, loaded, commit, logger)
         except DriftError:
             raise
@@ -107,10 +106,10 @@ def _fit(
     estimators, plan = [stage for stage in stages if isinstance(stage, Fitting)], None
     if estimators:
         progress("Fitting")
-    model = FeaturePipeline(stages=stages)._fit(training)
+    model = cast(FeaturePipelineModel, FeaturePipeline(stages=stages).fit(training))
     if estimators:
         lines += [str(model.summary()), ""]
-    if names := [output for stage in estimators if stage._preparation() for _, output in stage._columns()]:
+    if names := configured.out_of_fold_outputs(estimators):
         lines.append(f"The values of {listing(names, 3)} are out of fold in each row that has a label.")
     if config.save_model or config.checks:
         plan = plan_to_export(model, schema_of(training.schema), config.model_outputs)

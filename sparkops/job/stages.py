@@ -5,10 +5,11 @@ import re
 from typing import Any, get_args
 
 from sparkops import ml
-from sparkops.job.yaml_nodes import Node
+from sparkops.job.yaml_nodes import Entry
+from sparkops.ml.base import Stage
+from sparkops.ml.configured import complete_stage
 from sparkops.ml.fitting import Fitted
 from sparkops.ml.params import Names
-from sparkops.ml.stage import Stage
 from sparkops.ops.errors import listing, nearest
 
 
@@ -23,7 +24,7 @@ OPS: dict[str, type[Stage]] = {
 }
 
 
-def _value(node: Node, declared: Any) -> Any:
+def _value(node: Entry, declared: Any) -> Any:
     """Where a Param takes only text, `no` and `1.0` are text too."""
     (kind,) = get_args(declared)
     if kind == Names | None:
@@ -31,7 +32,7 @@ def _value(node: Node, declared: Any) -> Any:
     return node.text() if kind in (str, str | None) else node.value()
 
 
-def stage_from(node: Node) -> Stage:
+def stage_from(node: Entry) -> Stage:
     entries = node.mapping()
     if "op" not in entries:
         raise node.error(f'"op" is missing. The ops are {listing(OPS)}.')
@@ -45,8 +46,6 @@ def stage_from(node: Node) -> Stage:
     types = {name: hint for base in reversed(kind.__mro__) for name, hint in inspect.get_annotations(base).items()}
     params = {names[key]: _value(entries[key], types[names[key]]) for key in entries if key != "op"}
     try:
-        stage = kind().setParams(**params)
-        stage._check()
+        return complete_stage(kind, params)
     except ValueError as error:
         raise node.error(error) from None
-    return stage

@@ -21,7 +21,7 @@ _STANDARD_TAG = re.compile(r"tag:yaml\.org,2002:(str|int|float|bool|null|seq|map
 
 
 @dataclass(frozen=True)
-class Node:
+class Entry:
     raw: Any
     file: str
     path: str = ""
@@ -35,31 +35,31 @@ class Node:
     def is_blank(self) -> bool:
         return isinstance(self.raw, yaml.ScalarNode) and self.raw.style is None and self.raw.value in ("", "~")
 
-    def mapping(self, keys: Collection[str] | None = None, keep_blank: Collection[str] = ()) -> dict[str, "Node"]:
+    def mapping(self, keys: Collection[str] | None = None, keep_blank: Collection[str] = ()) -> dict[str, "Entry"]:
         """Entries that are not blank, or are in `keep_blank`. Only `keys` may occur, where that is given."""
         if not isinstance(self.raw, yaml.MappingNode):
             raise self.error("expected `key: value` pairs" + (f", such as {listing(keys, 4)}." if keys else "."))
-        merged: dict[str, Node] = {}
-        entries: dict[str, Node] = {}
+        merged: dict[str, Entry] = {}
+        entries: dict[str, Entry] = {}
         for key, value in self.raw.value:
-            place = Node(key, self.file, self.path)
+            place = Entry(key, self.file, self.path)
             name = place.text()
             if name == "<<":
-                for other in Node(value, self.file, self.path).items():
+                for other in Entry(value, self.file, self.path).items():
                     merged = other.mapping(keys, keep_blank) | merged
             elif keys is not None and name not in keys:
                 raise place.error(f'unknown key "{name}".{nearest(name, keys)} The keys are {listing(keys)}.')
             elif name in entries:
                 raise place.error(f'the key "{name}" is given twice. Remove one.')
             else:
-                entries[name] = Node(value, self.file, f"{self.path}.{name}".lstrip("."))
+                entries[name] = Entry(value, self.file, f"{self.path}.{name}".lstrip("."))
         return {name: node for name, node in (merged | entries).items() if name in keep_blank or not node.is_blank}
 
-    def items(self) -> list["Node"]:
+    def items(self) -> list["Entry"]:
         """A list's items. Anything else stands for a list of itself."""
         if not isinstance(self.raw, yaml.SequenceNode):
             return [self]
-        return [Node(item, self.file, f"{self.path}[{at}]") for at, item in enumerate(self.raw.value)]
+        return [Entry(item, self.file, f"{self.path}[{at}]") for at, item in enumerate(self.raw.value)]
 
     def text(self) -> str:
         if not isinstance(self.raw, yaml.ScalarNode):
@@ -81,7 +81,7 @@ class Node:
         return text if self.raw.tag.endswith(":timestamp") else yaml.SafeLoader("").construct_object(self.raw)
 
 
-def read(file: str) -> Node:
+def read(file: str) -> Entry:
     if not Path(file).is_file():
         raise FileNotFoundError(f'The config "{file}" is not a file.')
     if (size := Path(file).stat().st_size) > limits.CONFIG_BYTES:
@@ -95,7 +95,7 @@ def read(file: str) -> Node:
     if root is None:
         raise ValueError(f"{file} is empty. It needs input, stages and output.")
     _check_extent(root, file)
-    return Node(root, file)
+    return Entry(root, file)
 
 
 def _check_extent(root: Any, file: str) -> None:
@@ -104,9 +104,9 @@ def _check_extent(root: Any, file: str) -> None:
     while waiting:
         node, depth = waiting.pop()
         if not _STANDARD_TAG.fullmatch(node.tag):
-            raise Node(node, file).error(f"the tag {node.tag} is not allowed. A config holds only plain values.")
+            raise Entry(node, file).error(f"the tag {node.tag} is not allowed. A config holds only plain values.")
         if depth > _MOST_NESTING:
-            raise Node(node, file).error(f"nested more than the limit of {_MOST_NESTING} deep.")
+            raise Entry(node, file).error(f"nested more than the limit of {_MOST_NESTING} deep.")
         if not isinstance(node, yaml.ScalarNode):
             inside = (
                 node.value if isinstance(node, yaml.SequenceNode) else [each for pair in node.value for each in pair]

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pyspark.ml import Transformer
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import types as T
+from pyspark.sql import DataFrame, SparkSession, types as T
 
-import sparkops.ml.comparing as comparing
+from sparkops.drift import comparing
 from sparkops.drift.columns import compared
 from sparkops.drift.result import Drift
 from sparkops.engine import dataframe
+from sparkops.engine.collector import scan_of
 from sparkops.engine.schemas import is_case_sensitive, schema_of, tells_apart
+from sparkops.ml.base import HasEngine
 from sparkops.ml.params import Names, Param, accessors
 from sparkops.ml.recorded import plan_to_export
 from sparkops.ml.reports import Summary, explanation, summarize
-from sparkops.ml.stage import HasEngine
 from sparkops.ops.errors import one_of, shown
 from sparkops.plan.binding import Plan
 from sparkops.plan.model_file import read_model
@@ -50,11 +50,13 @@ def _bind_to_count(saved: Plan, dataset: DataFrame, engine: str = "auto") -> Pla
 
 
 def with_baseline(plan: Plan, dataset: DataFrame) -> Plan:
-    return comparing.with_baseline(dataset, plan, _bind_to_count(plan, dataset))
+    bound = _bind_to_count(plan, dataset)
+    return comparing.with_baseline(plan, bound, scan_of(dataset, bound))
 
 
 def drift_of(saved: Plan, dataset: DataFrame, engine: str = "auto") -> Drift:
-    return comparing.compare(dataset, saved, _bind_to_count(saved, dataset, engine))
+    bound = _bind_to_count(saved, dataset, engine)
+    return comparing.compare(saved, bound, scan_of(dataset, bound))
 
 
 class ExportedModel(HasEngine, Transformer):

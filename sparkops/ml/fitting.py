@@ -10,10 +10,9 @@ from pyspark.ml import Estimator, Model
 from pyspark.sql import DataFrame
 
 from sparkops.engine import dataframe
+from sparkops.engine.collector import scan_of
 from sparkops.engine.planner import phases_of
-from sparkops.fit.base import RowCount, Statistic
-from sparkops.fit.collector import Request, collect
-from sparkops.ml.stage import PerColumn, RowWise, Stage
+from sparkops.ml.base import PerColumn, RowWise, Stage
 from sparkops.ops import Op
 from sparkops.ops.errors import ColumnError, subject
 from sparkops.ops.types import Spec
@@ -21,6 +20,8 @@ from sparkops.plan.binding import Plan
 from sparkops.plan.model_file import field_from_json, field_to_json
 from sparkops.plan.schema import Field
 from sparkops.plan.steps import SCRATCH, Node, Step
+from sparkops.stats.base import Statistic
+from sparkops.stats.collector import Collected, Request, collect
 
 
 class Fitted(PerColumn, RowWise, Model):
@@ -65,11 +66,11 @@ class Fitting(PerColumn, Estimator[Any]):
         """What the statistic for an input column reads."""
         return [column]
 
-    def _statistic(self, source: Spec, *others: Spec) -> Statistic[Any] | None:
+    def _statistic(self, source: Spec, *others: Spec) -> Statistic | None:
         """What it needs to know about those columns. Raises for a bad Param."""
         raise NotImplementedError
 
-    def _of_input(self, statistic: Statistic[Any], source: Spec) -> Statistic[Any] | None:
+    def _of_input(self, statistic: Statistic, source: Spec) -> Statistic | None:
         """A statistic of its input that gives what `statistic` would of its output, if it knows one."""
         return None
 
@@ -140,11 +141,10 @@ def fit_together(frame: DataFrame, given: Sequence[RowWise | Fitting]) -> Fitted
         if not ready:
             return FittedRun([stage for stage in stages if isinstance(stage, RowWise)], scans)
         requests = {(each.at, *request.slots): request for each in ready for request in each.requests if request}
-        any_rows = [Request(slots[:1], RowCount()) for slots, _ in requests.values()][:1]
-        collected = collect(frame, plan, [*requests.values(), *any_rows])
-        if any_rows and not collected.results[-1]:
+        collected = collect(scan_of(frame, plan), list(requests.values())) if requests else Collected([], 0, 0)
+        if requests and not collected.rows:
             raise ValueError(f"{ready[0].estimator._label}: the DataFrame has no rows to fit on. Check its filters.")
-        results = dict(zip(requests, collected.results, strict=False))
+        results = dict(zip(requests, collected.results, strict=True))
         scans += collected.scans
         for at, estimator, slots, all_slots, own, names in ready:
             trained_on = plan.only_for(all_slots & set(plan.inputs.values())).input_fields()

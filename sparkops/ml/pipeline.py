@@ -2,7 +2,7 @@
 
 import copy
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 from pyspark.ml import Estimator, Pipeline, PipelineModel, Transformer
@@ -10,30 +10,18 @@ from pyspark.sql import DataFrame, SparkSession
 
 from sparkops.engine import dataframe
 from sparkops.engine.schemas import is_case_sensitive
-from sparkops.ml.fitting import Fitting, fit_together, transform_training
+from sparkops.ml.base import Stage
+from sparkops.ml.fitting import fit_together
 from sparkops.ml.persistence import Saved
 from sparkops.ml.recorded import plan_for_names
 from sparkops.ml.reports import Summary, explanation, summarize
-from sparkops.ml.stage import RowWise, Stage, overrides
+from sparkops.ml.walk import Run, runs_of
 from sparkops.plan.binding import Plan, not_written
 from sparkops.plan.model_file import field_from_json, field_to_json
 from sparkops.plan.names import feature_names
 from sparkops.plan.schema import Field, Schema
-from sparkops.plan.steps import Step
 
 _MOST_NAMED_STAGES = 10
-
-
-def _is_planned(stage: Any) -> bool:
-    if isinstance(stage, RowWise):
-        return not overrides(stage, "transform", "_transform")
-    return isinstance(stage, Fitting) and not overrides(stage, "fit", "_fit", "_model_class")
-
-
-def _apply_to_training(run: Any, frame: DataFrame) -> DataFrame:
-    if isinstance(run, list):
-        return transform_training(run, frame)
-    return getattr(run, "transformTraining", run.transform)(frame)
 
 
 def _stage_params(stages: Sequence[Any]) -> dict[str, Any]:
@@ -45,25 +33,6 @@ def _described(pipeline: object, stages: Sequence[Any]) -> str:
     more = f", ... {len(stages)} in all" if len(stages) > _MOST_NAMED_STAGES else ""
     names = ", ".join(type(stage).__name__ for stage in stages[:_MOST_NAMED_STAGES])
     return f"{type(pipeline).__name__}(stages=[{names}{more}])"
-
-
-def _runs(stages: Sequence[Any]) -> list[Any]:
-    """The stages, with each run of row-wise sparkops stages and their estimators as one list."""
-    grouped = itertools.groupby(stages, _is_planned)
-    return [run for ours, group in grouped for run in ([list(group)] if ours else group)]
-
-
-def _steps(run: Sequence[RowWise]) -> list[Step]:
-    return [step for stage in run for step in stage._steps()]
-
-
-def _bind(run: Any, frame: DataFrame, recorded: Sequence[Field]) -> Any:
-    """A plan, or the stage that is not ours."""
-    return dataframe.bind(frame, _steps(run), recorded=recorded) if isinstance(run, list) else run
-
-
-def _apply(part: Any, frame: DataFrame) -> DataFrame:
-    return dataframe.transform(frame, part) if isinstance(part, Plan) else part.transform(frame)
 
 
 class FeaturePipelineModel(Saved, PipelineModel):
@@ -87,14 +56,14 @@ class FeaturePipelineModel(Saved, PipelineModel):
         super().__init__(list(stages))
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        for run, recorded in self._recorded_runs():
-            dataset = _apply(_bind(run, dataset, recorded), dataset)
+        for run in self._runs():
+            dataset = run.transform(dataset)
         return dataset
 
     def transformTraining(self, dataset: DataFrame) -> DataFrame:
         """As `transform`, but it refuses a frame that lacks the label of a TargetEncode."""
-        for run in _runs(self.stages):
-            dataset = _apply_to_training(run, dataset)
+        for run in self._runs():
+            dataset = run.transform_training(dataset)
         return dataset
 
     def copy(self, extra: Any = None) -> Self:
@@ -112,27 +81,18 @@ class FeaturePipelineModel(Saved, PipelineModel):
         vars(that).update(copy.deepcopy(self.__getstate__(), memo), _training_frame=self._training_frame)
         return that
 
+    def _runs(self) -> list[Run]:
+        return list(runs_of(self.stages, self._trained_on))
+
     def _bound(self, frame: DataFrame) -> list[tuple[Any, DataFrame]]:
         """A plan for each run, or the stage that is not ours, with the frame that it is given."""
-        bound, runs = [], self._recorded_runs()
-        for run, recorded in runs:
-            bound.append((part := _bind(run, frame, recorded), frame))
-            frame = frame if len(bound) == len(runs) else _apply(part, frame)
-        return bound
+        runs = self._runs()
+        frames = itertools.accumulate(runs[:-1], lambda given, run: run.transform(given), initial=frame)
+        pairs = zip(runs, frames, strict=False)
+        return [(run.bind(given) if run.is_ours else run.stages[0], given) for run, given in pairs]
 
     def __repr__(self) -> str:
         return _described(self, self.stages)
-
-    def _recorded_runs(self) -> list[tuple[Any, Sequence[Field]]]:
-        """Each run, with the columns that it read in fitting."""
-        recorded = iter(self._trained_on)
-        return [(run, next(recorded, ()) if isinstance(run, list) else ()) for run in _runs(self.stages)]
-
-    def _with_recorded_inputs(self) -> Iterator[tuple[Sequence[Field], Any]]:
-        """Each stage, and for the first of a run, the columns that the run read in fitting."""
-        for run, fields in self._recorded_runs():
-            for at, stage in enumerate(run if isinstance(run, list) else [run]):
-                yield () if at else fields, stage
 
     def featureNames(self, column: str, dataset: DataFrame | None = None) -> list[str]:
         """A unique name for each position of a Vector or a padded array that one of its sparkops stages makes.
@@ -159,10 +119,10 @@ class FeaturePipelineModel(Saved, PipelineModel):
         elif self._scans is None:
             raise ValueError("This model was not made by `fit`, so it does not know its input types. Pass a DataFrame.")
         else:
-            schemas, sensitive = map(Schema, self._trained_on), session is not None and is_case_sensitive(session)
+            sensitive = session is not None and is_case_sensitive(session)
             parts = [
-                Plan(next(schemas), _steps(run), case_sensitive=sensitive) if isinstance(run, list) else run
-                for run in _runs(self.stages)
+                Plan(Schema(run.recorded), run.steps, case_sensitive=sensitive) if run.is_ours else run.stages[0]
+                for run in self._runs()
             ]
         print(explanation(parts, self._scans, dataframe.backends_of(session)))
 
@@ -220,25 +180,23 @@ class FeaturePipeline(Saved, Pipeline):
                 )
             if isinstance(stage, Stage):
                 stage._check()
-        model = FeaturePipelineModel()
-        scans, frame, pending = 0, dataset, None
-        given: dict[int, DataFrame] = {}
-        for run in _runs(self.getStages()):
-            frame = frame if pending is None else _apply_to_training(pending, frame)
-            given[len(model.stages)] = frame
-            if isinstance(run, list):
-                pending, own_scans = fit_together(frame, run)
-                model.stages += pending
+        model, scans, frame, last = FeaturePipelineModel(), 0, dataset, None
+        given: dict[int, DataFrame] = {}  # By the position of a run's first stage.
+        for run in runs_of(self.getStages(), to_fit=True):
+            given[len(model.stages)] = frame = last.transform_training(frame) if last else frame
+            if run.is_ours:
+                fitted, own_scans = fit_together(frame, run.stages)
                 scans += own_scans
             else:
-                pending = run.fit(frame) if isinstance(run, Estimator) else run
-                model.stages.append(pending)
+                fitted = [stage.fit(frame) if isinstance(stage, Estimator) else stage for stage in run.stages]
+            last = Run(fitted, run.is_ours)
+            model.stages += fitted
         # A subclass that fits by itself may give a model that joins the runs around it.
         trained_on, start = [], 0
-        for run in _runs(model.stages):
-            if isinstance(run, list):
-                trained_on.append(dataframe.bind(given[start], _steps(run)).input_fields())
-            start += len(run) if isinstance(run, list) else 1
+        for run in model._runs():
+            if run.is_ours:
+                trained_on.append(run.bind(given[start]).input_fields())
+            start += len(run.stages)
         model._trained_on, model._scans, model._training_frame = trained_on, scans, dataset
         return model
 

@@ -1,15 +1,16 @@
 """A model as one plan, without a DataFrame: its stages' steps, on the input types that they recorded in fitting."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from pyspark.errors import PySparkRuntimeError
 from pyspark.ml import Estimator, PipelineModel
 from pyspark.sql import SparkSession
 
 from sparkops.engine.schemas import is_case_sensitive
-from sparkops.ml.stage import RowWise, overrides
+from sparkops.ml.base import RowWise
+from sparkops.ml.walk import Run, all_runs_of
 from sparkops.plan.absent import optional_columns
 from sparkops.plan.binding import Plan, not_written
 from sparkops.plan.schema import Field, MissingColumn, Schema, joined_fields
@@ -18,25 +19,6 @@ from sparkops.plan.steps import SCRATCH, Step
 Key = Callable[[str], str]
 _OUTPUT_PARAMS = ("outputCol", "outputCols", "predictionCol", "rawPredictionCol", "probabilityCol", "leafCol")
 _EXPORT_EARLIER = "Export the stages before it, as FeaturePipelineModel(model.stages[:n])."
-
-
-class _Part(NamedTuple):
-    recorded: Sequence[Field]
-    steps: Sequence[Step] = ()
-    foreign: Any = None
-    """A stage that is not a list of steps."""
-
-
-def _parts(model: Any) -> Iterator[_Part]:
-    if not isinstance(model, PipelineModel | RowWise) or overrides(model, "transform", "_transform"):
-        yield _Part((), foreign=model)
-    elif isinstance(model, RowWise):
-        yield _Part(model._trained_on, model._steps())
-    else:
-        with_inputs = getattr(model, "_with_recorded_inputs", None)
-        for fields, stage in with_inputs() if with_inputs else (((), each) for each in model.stages):
-            yield _Part(fields)
-            yield from _parts(stage)
 
 
 def _refusal(stage: Any) -> ValueError:
@@ -57,35 +39,37 @@ def _columns_added(stage: Any) -> list[str]:
     return [name for each in given for name in ([each] if isinstance(each, str) else each)]
 
 
-def _needed_steps(parts: Sequence[_Part], outputs: Sequence[str], key: Key, *, is_strict: bool) -> list[Step]:
+def _needed_steps(runs: Sequence[Run], outputs: Sequence[str], key: Key, *, is_strict: bool) -> list[Step]:
     needed, steps = set(map(key, outputs)), list[Step]()
-    for part in reversed(parts):
-        if part.foreign is not None and is_strict:
-            added = set(map(key, _columns_added(part.foreign)))
+    for run in reversed(runs):
+        if is_strict and not run.is_ours:
+            added = set(map(key, _columns_added(run.stages[0])))
             if not added or added & needed - optional_columns(steps[::-1], key):
-                raise _refusal(part.foreign)
+                raise _refusal(run.stages[0])
             needed -= added  # A label that such a stage makes is an input of the export.
-        for step in reversed(part.steps):
+        for step in reversed(run.steps):
             if key(step.output) in needed:
                 needed = needed - {key(step.output)} | set(map(key, step.inputs))
                 steps.append(step)
     return steps[::-1]
 
 
-def _recorded_fields(parts: Sequence[_Part], key: Key) -> list[Field]:
+def _recorded_fields(runs: Sequence[Run], key: Key) -> list[Field]:
     """The columns that the stages read in fitting, and that none before them made."""
     fields, written = list[Field](), set[str]()
-    for part in parts:
-        fields += (field for field in part.recorded if key(field.name) not in written)
-        written.update(key(step.output) for step in part.steps)
+    for run in runs:
+        fields += (field for field in run.recorded if key(field.name) not in written)
+        for stage, steps in run.steps_by_stage:
+            fields += (field for field in stage._trained_on if key(field.name) not in written)
+            written.update(key(step.output) for step in steps)
     return joined_fields((), fields)
 
 
 def _recorded(
-    parts: Sequence[_Part], steps: Sequence[Step], key: Key, caller: str, way_out: str, others: Sequence[Field] = ()
+    runs: Sequence[Run], steps: Sequence[Step], key: Key, caller: str, way_out: str, others: Sequence[Field] = ()
 ) -> Schema:
     """The types of what `steps` read, as the model was given it."""
-    fields, first_writers = _recorded_fields(parts, key), {key(step.output): step for step in reversed(steps)}
+    fields, first_writers = _recorded_fields(runs, key), {key(step.output): step for step in reversed(steps)}
     taken = {name for name, step in first_writers.items() if name not in map(key, step.inputs)}
     taken |= {key(field.name) for field in fields}
     schema, written = Schema([*fields, *(each for each in others if key(each.name) not in taken)]), set()
@@ -107,8 +91,8 @@ def _is_case_sensitive() -> bool:
     return False
 
 
-def _check_written(parts: Sequence[_Part], outputs: Sequence[str], key: Key, caller: str) -> None:
-    written = [step.output for part in parts for step in part.steps if step.output != SCRATCH]
+def _check_written(runs: Sequence[Run], outputs: Sequence[str], key: Key, caller: str) -> None:
+    written = [step.output for run in runs for step in run.steps if step.output != SCRATCH]
     for name in outputs:
         if key(name) not in map(key, written):
             raise not_written(name, written, caller)
@@ -118,18 +102,18 @@ def plan_to_export(
     model: Any, schema: Schema | None, outputs: Sequence[str] | None, rows: Schema | None = None
 ) -> Plan:
     """Without a `schema`, the columns whose types no stage recorded have those of some training `rows`."""
-    parts, sensitive = list(_parts(model)), _is_case_sensitive()
+    runs, sensitive = list(all_runs_of(model)), _is_case_sensitive()
     key: Key = str if sensitive else str.lower
     if outputs is None:
-        if foreign := [part.foreign for part in parts if part.foreign is not None]:
+        if foreign := [run.stages[0] for run in runs if not run.is_ours]:
             raise _refusal(foreign[0])
-        steps = [step for part in parts for step in part.steps]
+        steps = [step for run in runs for step in run.steps]
     else:
-        steps = _needed_steps(parts, outputs, key, is_strict=True)
-        _check_written(parts, outputs, key, "export")
-    recorded = Schema(_recorded_fields(parts, key))
+        steps = _needed_steps(runs, outputs, key, is_strict=True)
+        _check_written(runs, outputs, key, "export")
+    recorded = Schema(_recorded_fields(runs, key))
     if schema is None:
-        schema = _recorded(parts, steps, key, "export", "Pass schema=df.schema.", rows.fields if rows else ())
+        schema = _recorded(runs, steps, key, "export", "Pass schema=df.schema.", rows.fields if rows else ())
     else:  # It may be the schema of rows to score, which lack the optional columns.
         lacking = [name for name in optional_columns(steps, key) if not schema.search(name)]
         parents = {name for each in lacking for name in (each, each.partition(".")[0])}
@@ -141,8 +125,8 @@ def plan_to_export(
 
 def plan_for_names(model: Any, column: str) -> Plan:
     """What other stages than ours make is an input here."""
-    parts, sensitive = list(_parts(model)), _is_case_sensitive()
+    runs, sensitive = list(all_runs_of(model)), _is_case_sensitive()
     key: Key = str if sensitive else str.lower
-    _check_written(parts, [column], key, "featureNames")
-    steps = _needed_steps(parts, [column], key, is_strict=False)
-    return Plan(_recorded(parts, steps, key, "featureNames", "Pass a DataFrame."), steps, case_sensitive=sensitive)
+    _check_written(runs, [column], key, "featureNames")
+    steps = _needed_steps(runs, [column], key, is_strict=False)
+    return Plan(_recorded(runs, steps, key, "featureNames", "Pass a DataFrame."), steps, case_sensitive=sensitive)

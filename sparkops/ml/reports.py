@@ -2,18 +2,19 @@
 
 import html
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from pyspark.sql import DataFrame
 
 from sparkops.engine.backend import Backend
+from sparkops.engine.collector import scan_of
 from sparkops.engine.planner import phases_of
-from sparkops.fit.collector import Request, collect
-from sparkops.fit.occupancy import Occupancy, OccupancyOf
 from sparkops.plan.binding import Plan
 from sparkops.plan.describe import columns_of, text_table
 from sparkops.plan.steps import Step
+from sparkops.stats.collector import Request, collect
+from sparkops.stats.occupancy import UNKNOWN, Occupancy
 
 _MOST_LISTED_STEPS = 20
 
@@ -40,13 +41,13 @@ def explanation(parts: Sequence[Any], scans: int | None, backends: Sequence[Back
 
 def summarize(frame: DataFrame, plan: Plan) -> list[dict[str, Any]]:
     """A row for each column that the plan reads, and for each id column that it writes."""
-    wanted = [(".".join(path), "input", slot, OccupancyOf()) for path, slot in plan.inputs.items()]
+    wanted = [(".".join(path), "input", slot, Occupancy()) for path, slot in plan.inputs.items()]
     for node in plan.nodes:
         if ids := plan.specs[node.slot].ids:
-            wanted.append((node.step.output, node.step.stage, node.slot, OccupancyOf(ids, node.step.op.first_label_id)))
-    results = collect(frame, plan, [Request([slot], statistic) for _, _, slot, statistic in wanted]).results
+            wanted.append((node.step.output, node.step.stage, node.slot, Occupancy(ids, node.step.op.first_label_id)))
+    results = collect(scan_of(frame, plan), [Request([slot], each) for _, _, slot, each in wanted]).results
     return [
-        {"column": column, "stage": stage, "buckets": statistic.ids} | asdict(result or Occupancy(None))
+        {"column": column, "stage": stage, "buckets": statistic.ids} | (result or UNKNOWN)
         for (column, stage, _, statistic), result in zip(wanted, results, strict=True)
     ]
 
@@ -66,7 +67,12 @@ class Summary:
     """
 
     rows: list[dict[str, Any]]
-    """Each has column, stage, null_rate, buckets, used, fullest, counts and coverage."""
+    """Each has column, stage, buckets, and these figures, which are None where they do not apply.
+
+    null_rate is the share of elements that are null or NaN, and used the number of buckets that hold something.
+    fullest is the fullest bucket's share, counts lists every bucket's count, and coverage is the share of non-null
+    values that a vocabulary knows.
+    """
 
     def _cells(self) -> list[Sequence[str]]:
         return [

@@ -14,7 +14,7 @@ from sparkops.ops.arrays.buffers import Flat, doubles, nulls
 from sparkops.ops.arrays.cells import dense_vector, sparse_vector
 from sparkops.ops.arrays.nested import Axis, check_expansion, merged, unpack
 from sparkops.ops.arrays.vectors import TOO_LONG, Vectors, single_entries
-from sparkops.ops.base import Op, Part, RowFunction
+from sparkops.ops.base import InputNames, Op, RowFunction
 from sparkops.ops.errors import ColumnError, checked_bool, one_of
 from sparkops.ops.types import VECTOR, Spec, is_vector, rank, require_numbers
 
@@ -70,7 +70,7 @@ class Assemble(Op):
             start += size
         return Spec(VECTOR, known, nominal=tuple(nominal), is_dense=is_dense)
 
-    def position_names(self, *parts: Part) -> list[str]:
+    def position_names(self, *parts: InputNames) -> list[str]:
         return [name for part in parts for name in part.positions()]
 
     def apply(self, *columns: pa.Array) -> pa.Array:

@@ -11,13 +11,13 @@ import pyarrow as pa
 from sparkops.ops.arrays.cells import for_each
 from sparkops.ops.arrays.nested import pack, unpack
 from sparkops.ops.arrays.vectors import dense, require_densifiable
-from sparkops.ops.types import Spec, element, is_vector, nest, rank
+from sparkops.ops.types import INSTANT, Spec, element, is_vector, nest, rank, refuse_retyped, refuse_timestamps
 
 RowFunction = Callable[..., Any]
 
 
-class Part(NamedTuple):
-    """How an op's input can be named."""
+class InputNames(NamedTuple):
+    """The names of the positions and the ids of an op's input, which are made only when they are asked for."""
 
     positions: Callable[[], list[str]]
     ids: Callable[[int], list[str]]
@@ -28,21 +28,19 @@ class Op(ABC):
     """A frozen dataclass whose fields are its parameters, as a model file stores them."""
 
     name: ClassVar[str]
+    """In a model file. A name with no dot is sparkops' own, and any other op's starts with its namespace."""
     by_name: ClassVar[dict[str, type["Op"]]] = {}
-    converts: ClassVar[bool] = False
-    """Whether it is there to change a column's type, and so takes other types than training saw."""
-    takes_timestamps: ClassVar[bool] = False
-    takes_labels: ClassVar[bool] = False
-    """Whether a number is only a name to it."""
-    keeps_ids: ClassVar[bool] = False
-    """Whether the ids of its input mean the same in its output."""
-    inputs_are_optional: ClassVar[bool] = False
-    """Whether its columns may be absent. It then gives null for a row that has no label: see `without`."""
 
-    def __init_subclass__(cls, *, abstract: bool = False) -> None:
-        if not abstract:
-            cls.name = re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
-            Op.by_name[cls.name] = cls
+    def __init_subclass__(cls, *, namespace: str | None = None, abstract: bool = False) -> None:
+        """The namespace is the package that defines the op, unless it names another."""
+        if abstract:
+            return
+        package, own = cls.__module__.partition(".")[0], re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
+        cls.name = own if package == "sparkops" else f"{namespace or package}.{own}"
+        # The same module may define it again, as when a notebook's cell is run twice.
+        if (other := Op.by_name.get(cls.name, cls).__module__) != cls.__module__:
+            raise ValueError(f'{other} already has an op "{cls.name}". Rename one, or give it another namespace.')
+        Op.by_name[cls.name] = cls
 
     @property
     def params(self) -> dict[str, Any]:
@@ -76,7 +74,7 @@ class Op(ABC):
         """For such an op: its labels in order, for a column of type `source`."""
         raise NotImplementedError
 
-    def position_names(self, *parts: Part) -> list[str] | None:
+    def position_names(self, *parts: InputNames) -> list[str] | None:
         """A name for each position of its output, where it knows better than their numbers."""
         return None
 
@@ -84,9 +82,14 @@ class Op(ABC):
         """A sentence to add when that input cannot be found or read."""
         return ""
 
-    def without(self, position: int, column: str) -> "Op":
-        """For optional inputs: an op of the first alone, for when the one at `position` needs an absent `column`."""
-        raise NotImplementedError
+    def accept(self, source: Spec) -> None:
+        """Raise `ColumnError` for a column that only some ops can read. Those override this."""
+        refuse_timestamps(source.type)
+        refuse_retyped(source)
+
+    def likely_types(self) -> list[pa.DataType]:
+        """What to try reading a column of only nulls as, in order."""
+        return [pa.float64(), pa.string(), pa.int64(), pa.bool_(), pa.date32()]
 
     def resolve(self, *sources: Spec) -> "Op":
         """The op with any parameter that it takes from its columns filled in."""
@@ -108,6 +111,31 @@ class Op(ABC):
             return self.apply(*columns)[0].as_py()
 
         return by_kernel
+
+
+class OfLabels(Op, abstract=True):
+    """An op to which a value is only a name, even if it is a number."""
+
+    def likely_types(self) -> list[pa.DataType]:
+        return [pa.string(), *super().likely_types()]
+
+
+class OfTimestamps(Op, abstract=True):
+    """An op that takes timestamps too. Few do, since most results would depend on a time zone."""
+
+    def accept(self, source: Spec) -> None:
+        refuse_retyped(source)
+
+    def likely_types(self) -> list[pa.DataType]:
+        return [*super().likely_types(), INSTANT]
+
+
+class OfTrainingColumns(Op, abstract=True):
+    """An op whose columns only rows to train on need have. It gives null for a row that has no label."""
+
+    @abstractmethod
+    def without(self, position: int, column: str) -> Op:
+        """An op of the first input alone, for when the one at `position` needs an absent `column`."""
 
 
 class ElementWise(Op, abstract=True):

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from sparkops.ops.arrays.buffers import Flat, doubles, first_where, missing, nul
 from sparkops.ops.arrays.text import BLANKS, decimal_to_text, text_function, to_text, trim
 from sparkops.ops.base import ElementWise, RowFunction
 from sparkops.ops.errors import ColumnError, listing, nearest, one_of, shown
-from sparkops.ops.types import element, require, way_to_numbers
+from sparkops.ops.types import Spec, element, refuse_timestamps, require, way_to_numbers
 
 STORED_AS = {
     "int8": "int8",
@@ -64,7 +64,6 @@ class Cast(ElementWise):
 
     to: str
     handle_invalid: str = "error"
-    converts = True
 
     def __post_init__(self) -> None:
         name = str(self.to).strip().lower().removeprefix("dt_")
@@ -96,6 +95,17 @@ class Cast(ElementWise):
     @property
     def reads_text(self) -> bool:
         return self.to == "string"
+
+    def accept(self, source: Spec) -> None:
+        """It is there to change a column's type, so it takes other types than training saw."""
+        refuse_timestamps(source.type)
+
+    def likely_types(self) -> list[pa.DataType]:
+        return [pa.string(), *super().likely_types()]
+
+    def output(self, *sources: Spec) -> Spec:
+        is_parsed = element(sources[0].type) == pa.string() and not self.reads_text
+        return replace(super().output(*sources), is_parsed=is_parsed)
 
     def element_type(self, source: pa.DataType) -> pa.DataType:
         convertible = self.reads_text or element(source) != pa.date32()

@@ -18,7 +18,7 @@ from sparkops.ops.arrays.hashing import hash_bucket, hash_buckets
 from sparkops.ops.arrays.nested import Axis, check_expansion, check_text_expansion, merged, require_short_text, unpack
 from sparkops.ops.arrays.text import joined, text_function, to_text
 from sparkops.ops.arrays.vectors import dense, require_densifiable
-from sparkops.ops.base import Op, RowFunction
+from sparkops.ops.base import OfLabels, RowFunction
 from sparkops.ops.errors import ColumnError, checked_int
 from sparkops.ops.types import Spec, element, nest, rank
 
@@ -29,11 +29,10 @@ TOO_MANY = (
 
 
 @dataclass(frozen=True)
-class Cross(Op):
+class Cross(OfLabels):
     """Hash each combination of the columns' labels, written as `<bytes>:<text>` one after another."""
 
     num_buckets: int
-    takes_labels = True
 
     def __post_init__(self) -> None:
         self._store(num_buckets=checked_int("numBuckets", self.num_buckets, 1, limits.IDS))

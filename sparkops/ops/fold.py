@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from sparkops.ops import limits
 from sparkops.ops.arrays.buffers import missing, raw, wrap
-from sparkops.ops.base import Op, RowFunction
+from sparkops.ops.base import OfTimestamps, OfTrainingColumns, Op, RowFunction
 from sparkops.ops.cross import Cross
 from sparkops.ops.errors import ColumnError, checked_int, shown
 from sparkops.ops.expression.scalars import micros
@@ -25,15 +25,13 @@ def _as_key(cell: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Fold(Op):
+class Fold(OfTrainingColumns, OfTimestamps):
     """Reads a label, and then the keys that identify its row. A row with a null or NaN label gives null.
 
     Any other gives the Cross of its keys, or 0 if one of them is null. A timestamp counts as its microseconds.
     """
 
     num_folds: int
-    takes_timestamps = True
-    inputs_are_optional = True
 
     def __post_init__(self) -> None:
         self._store(num_folds=checked_int("numFolds", self.num_folds, 2, limits.FOLDS))

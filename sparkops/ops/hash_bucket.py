@@ -7,16 +7,15 @@ import pyarrow as pa
 from sparkops.ops import limits
 from sparkops.ops.arrays.hashing import hash_bucket, hash_buckets
 from sparkops.ops.arrays.text import text_function
-from sparkops.ops.base import ElementWise, RowFunction
+from sparkops.ops.base import ElementWise, OfLabels, RowFunction
 from sparkops.ops.errors import checked_int
 
 
 @dataclass(frozen=True)
-class HashBucket(ElementWise):
+class HashBucket(OfLabels, ElementWise):
     """The non-negative remainder of each label's hash."""
 
     num_buckets: int
-    takes_labels = True
 
     def __post_init__(self) -> None:
         self._store(num_buckets=checked_int("numBuckets", self.num_buckets, 1, limits.IDS))

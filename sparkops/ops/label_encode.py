@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from sparkops.ops.arrays.buffers import first_where, nulls
 from sparkops.ops.arrays.label_index import LabelIndex
-from sparkops.ops.base import ElementWise, RowFunction
+from sparkops.ops.base import ElementWise, OfLabels, RowFunction
 from sparkops.ops.errors import ColumnError, one_of, shown
 from sparkops.ops.types import element, require
 from sparkops.ops.vocabulary import checked_labels
@@ -19,12 +19,11 @@ UNSEEN = ', which fitting did not see. Set handleInvalid to "null", or fit on ro
 
 
 @dataclass(frozen=True)
-class LabelEncode(ElementWise):
+class LabelEncode(OfLabels, ElementWise):
     """Each element's place among the labels, which are integers or the text of any other type."""
 
     labels: pa.Array
     handle_invalid: str = "error"
-    takes_labels = True
 
     def __post_init__(self) -> None:
         self._store(labels=checked_labels(self.labels))

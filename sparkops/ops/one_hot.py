@@ -11,7 +11,7 @@ from sparkops.ops.arrays.buffers import doubles, first_where, nulls, raw
 from sparkops.ops.arrays.cells import elements, sparse_vector
 from sparkops.ops.arrays.nested import Axis, merged, unpack
 from sparkops.ops.arrays.vectors import Vectors, unit_vectors
-from sparkops.ops.base import Op, Part, RowFunction
+from sparkops.ops.base import InputNames, Op, RowFunction
 from sparkops.ops.errors import ColumnError, checked_int, one_of, shown
 from sparkops.ops.types import VECTOR, Spec, element, is_number, is_vector, rank, require
 
@@ -42,7 +42,7 @@ class OneHot(Op):
             raise ColumnError("does not say how many ids it has. Set size.")
         return Spec(VECTOR, size=self.size)
 
-    def position_names(self, *parts: Part) -> list[str]:
+    def position_names(self, *parts: InputNames) -> list[str]:
         return parts[0].ids(self.size or 0)
 
     def apply(self, *columns: pa.Array) -> pa.Array:

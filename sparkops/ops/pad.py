@@ -30,7 +30,6 @@ class Pad(Op):
     """None is an id that no real value has, for a column of ids, and otherwise 0."""
     padding: str = "post"
     truncating: str = "post"
-    keeps_ids = True
 
     def __post_init__(self) -> None:
         self._store(length=checked_int("length", self.length, 1, limits.DENSE_VECTOR))
@@ -52,7 +51,7 @@ class Pad(Op):
         require_densifiable(source.size)
         fill = self.fill(source.type).as_py()
         ids = source.ids and (max(source.ids, fill + 1) if type(fill) is int and 0 <= fill < limits.IDS else None)
-        return Spec(as_array(source.type), self.length, ids)
+        return Spec(as_array(source.type), self.length, ids, inherits_ids=True)
 
     def apply(self, *columns: pa.Array) -> pa.Array:
         padded = Axis.of_lengths(np.full(len(columns[0]), self.length))

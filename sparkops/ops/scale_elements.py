@@ -11,8 +11,8 @@ import pyarrow as pa
 from sparkops.ops.arrays.buffers import Flat, doubles, nulls, wrap
 from sparkops.ops.arrays.cells import as_list, dense_vector
 from sparkops.ops.arrays.nested import open_axis
-from sparkops.ops.arrays.vectors import Vectors, dense, require_densifiable
-from sparkops.ops.base import Op, Part, RowFunction
+from sparkops.ops.arrays.vectors import Vectors, dense, from_fields, require_densifiable
+from sparkops.ops.base import InputNames, Op, RowFunction
 from sparkops.ops.errors import ColumnError
 from sparkops.ops.types import VECTOR, Spec, is_vector, rank, require, require_numbers
 
@@ -63,7 +63,7 @@ class ScaleElements(Op):
         with np.errstate(over="ignore", invalid="ignore"):
             return (values - self.arrays[0][places]) / self.arrays[1][places]
 
-    def position_names(self, *parts: Part) -> list[str]:
+    def position_names(self, *parts: InputNames) -> list[str]:
         return parts[0].positions()
 
     def apply(self, *columns: pa.Array) -> pa.Array:
@@ -71,9 +71,7 @@ class ScaleElements(Op):
         if is_vector(cells.type) and not self.arrays[0].any():
             old = Vectors.read(cells)
             values = old.rows.around(wrap(self._scaled(old.values, old.indices, old.sizes[~old.rows.null])))
-            kind, size, indices, _ = cells.flatten()
-            parts = [kind.fill_null(0), size, indices.cast(VECTOR.field("indices").type), values]
-            return pa.StructArray.from_arrays(parts, fields=list(VECTOR), mask=wrap(old.rows.null))
+            return from_fields([*cells.flatten()[:3], values], old.rows.null)
         rows, items = open_axis(dense(cells))
         scaled = self._scaled(doubles(items), rows.positions(), rows.lengths[~rows.null])
         if is_vector(cells.type):

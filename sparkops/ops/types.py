@@ -8,7 +8,8 @@ import pyarrow as pa
 from sparkops.ops import limits
 from sparkops.ops.errors import ColumnError
 
-# The struct in which Spark stores an ML Vector: type 0 is sparse, 1 is dense.
+# An ML Vector, as Spark stores it: type 0 is sparse, 1 is dense. Only a column that Spark or a model declares to be a
+# Vector is given this very type. A user's struct is another type, whatever its fields are called.
 VECTOR = pa.struct(
     [
         pa.field("type", pa.int8(), nullable=False),
@@ -31,7 +32,6 @@ SCALARS = {
 }
 INSTANT, LOCAL_TIME = pa.timestamp("us", "UTC"), pa.timestamp("us")
 TIMESTAMPS = {"timestamp": INSTANT, "timestamp_ntz": LOCAL_TIME}
-"""Only for ops that say that they take them."""
 _NAMES = {dtype: name for name, dtype in (SCALARS | TIMESTAMPS).items()} | {pa.null(): "void"}
 SUPPORTED = "numbers, booleans, strings, dates, arrays of them and Vectors"
 # By how a type's name begins: an expression that brings a column `x` of it nearer to what ops take.
@@ -69,10 +69,16 @@ class Spec:
     """For a column of ids, whether 0 stands for null and so for no real value."""
     is_dense: bool = False
     """Whether every one of its Vectors is known to be dense."""
+    inherits_ids: bool = False
+    """Whether its ids are those of its op's input, and mean the same."""
+    is_parsed: bool = False
+    """Whether it holds the values that the text of its op's input spells."""
+    was_text: bool = False
+    """Whether it was text in training, and now has a type whose text may be spelt otherwise."""
 
 
 def is_vector(dtype: pa.DataType) -> bool:
-    return bool(pa.types.is_struct(dtype))
+    return bool(dtype == VECTOR)
 
 
 def is_number(dtype: pa.DataType) -> bool:
@@ -136,7 +142,11 @@ def from_ddl(ddl: str, *, timestamps: bool = False) -> pa.DataType:
             return nest(pa.null(), depth)
         if timestamps and name in TIMESTAMPS:
             return nest(TIMESTAMPS[name], depth)
-    raise ColumnError(f"is {ddl[:200]}, but sparkops takes {SUPPORTED}. {_how_to_convert(name, depth)}")
+    raise _unsupported(ddl, name, depth)
+
+
+def _unsupported(ddl: str, name: str, depth: int) -> ColumnError:
+    return ColumnError(f"is {ddl[:200]}, but sparkops takes {SUPPORTED}. {_how_to_convert(name, depth)}")
 
 
 def _how_to_convert(name: str, depth: int) -> str:
@@ -156,6 +166,16 @@ def require(dtype: pa.DataType, holds: bool, wanted: str, way_out: str = "Cast i
 
 def mistyped(found: str, wanted: pa.DataType) -> ColumnError:
     return ColumnError(f"{found}, but the model was trained on {to_ddl(wanted)}. Convert it first.")
+
+
+def refuse_retyped(source: Spec) -> None:
+    if source.was_text:
+        raise mistyped(f"is {to_ddl(source.type)}", pa.string())
+
+
+def refuse_timestamps(dtype: pa.DataType) -> None:
+    if pa.types.is_timestamp(element(dtype)):
+        raise _unsupported(to_ddl(dtype), to_ddl(element(dtype)), rank(dtype))
 
 
 def way_to_numbers(dtype: pa.DataType) -> str:

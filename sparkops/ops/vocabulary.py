@@ -12,7 +12,7 @@ from sparkops.ops.arrays.buffers import nulls, raw, single, wrap
 from sparkops.ops.arrays.hashing import hash_bucket, hash_buckets
 from sparkops.ops.arrays.label_index import LabelIndex
 from sparkops.ops.arrays.text import text_function, to_text
-from sparkops.ops.base import ElementWise, RowFunction
+from sparkops.ops.base import ElementWise, OfLabels, RowFunction
 from sparkops.ops.errors import checked_int, shown
 from sparkops.ops.types import element, is_plain_label, require
 
@@ -44,12 +44,11 @@ def _is_text_of(label: pa.Array, dtype: pa.DataType) -> bool:
 
 
 @dataclass(frozen=True)
-class Vocabulary(ElementWise):
+class Vocabulary(OfLabels, ElementWise):
     """0 for null, a hash in 1..`num_oov_buckets` for an unseen value, and the labels in order after those."""
 
     labels: pa.Array
     num_oov_buckets: int = 1
-    takes_labels = True
 
     def __post_init__(self) -> None:
         self._store(labels=checked_labels(self.labels), num_oov_buckets=checked_oov_buckets(self.num_oov_buckets))

@@ -7,17 +7,18 @@ from dataclasses import replace
 import pyarrow as pa
 
 from sparkops.ops import Op
-from sparkops.ops.types import INSTANT, Spec, element, is_vector, nest, rank
+from sparkops.ops.base import OfTrainingColumns
+from sparkops.ops.types import Spec, element, is_vector, nest, rank
 from sparkops.plan.steps import Step
 
 _MOST_TRIES = 2000
 
 
 def optional_columns(steps: Sequence[Step], key: Callable[[str], str]) -> set[str]:
-    """The keys of the columns that are read only for ops whose inputs are optional, directly or through other steps."""
+    """The keys of the columns that are read only for an `OfTrainingColumns`, directly or through other steps."""
     is_needed: dict[str, bool] = {}
     for step in reversed(steps):
-        needs_inputs = is_needed.pop(key(step.output), True) and not step.op.inputs_are_optional
+        needs_inputs = is_needed.pop(key(step.output), True) and not isinstance(step.op, OfTrainingColumns)
         for name in map(key, step.inputs):
             is_needed[name] = needs_inputs or is_needed.get(name, False)
     return {name for name, needed in is_needed.items() if not needed}
@@ -41,9 +42,7 @@ def completed(given: Spec, recorded: Spec) -> Spec:
 
 def _guesses(op: Op, sources: Sequence[Spec]) -> Iterator[list[Spec]]:
     """First with one type for all that have none, and then with every mixture."""
-    usual = [pa.string(), pa.float64()] if op.takes_labels or op.converts else [pa.float64(), pa.string()]
-    usual += [pa.int64(), pa.bool_(), pa.date32(), *[INSTANT] * op.takes_timestamps]
-    others = [source.type for source in sources if not is_untyped(source)]
+    usual, others = op.likely_types(), [source.type for source in sources if not is_untyped(source)]
     types = list(dict.fromkeys([*usual, *(nest(dtype, 1) for dtype in usual), *others]))
     count = sum(map(is_untyped, sources))
     for chosen in map(

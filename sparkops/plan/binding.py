@@ -1,15 +1,16 @@
 """Binding steps to the columns of a table: every name and type is checked here, before any row is read."""
 
 import copy
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 
 from sparkops.ops import Op, limits
+from sparkops.ops.base import OfTrainingColumns
 from sparkops.ops.errors import ColumnError, listing, nearest, subject
-from sparkops.ops.types import Spec, element, from_ddl, is_number, is_plain_label, mistyped, rank, to_ddl
+from sparkops.ops.types import Spec, element, is_number, is_plain_label, rank, refuse_timestamps
 from sparkops.plan.absent import as_numbers, completed, is_untyped, optional_columns, typed_for
 from sparkops.plan.baseline import Baseline
 from sparkops.plan.conversions import conversion
@@ -40,8 +41,6 @@ class Plan:
         self._trained_on, self._recorded = trained_on, trained_on or recorded or Schema(())
         self._optional = set() if needs_all else optional_columns(steps, self.key)
         self._converted: dict[Path, int] = {}
-        self._once_text: set[int] = set()
-        """Inputs that were text in training, and now have a type whose text may be spelt otherwise."""
         self.specs: list[Spec] = []
         """By slot."""
         self.inputs: dict[Path, int] = {}
@@ -55,8 +54,12 @@ class Plan:
             self.add(step)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A scikit-learn model from before format version 4 holds a pickled plan, which has no optional columns."""
-        vars(self).update({"absent": {}, "lacking": {}} | state)
+        """A scikit-learn model from before format version 4 holds a pickled plan, whose steps are bound again."""
+        vars(self).update(state)
+        if "absent" not in state:
+            steps = [node.step for node in self.nodes]
+            Plan.__init__(self, self.schema, steps, case_sensitive=self.case_sensitive, wanted=self.wanted)
+            self.baseline = state["baseline"]
 
     @property
     def outputs(self) -> dict[str, int]:
@@ -105,17 +108,16 @@ class Plan:
 
     def slot_of(self, name: str, stage: str, reader: Op | None = None) -> int:
         """The slot that holds the column after the steps so far. One of only nulls gets a type that suits `reader`."""
-        slot = self._slot_of(name, stage, timestamps=False)
+        slot = self._slot_of(name, stage, lambda spec: refuse_timestamps(spec.type))
         if is_untyped(spec := self.specs[slot]):
             self.specs[slot] = typed_for(reader, [spec])[0] if reader else as_numbers(spec)
         return slot
 
-    def _slot_of(self, name: str, stage: str, *, timestamps: bool) -> int:
+    def _slot_of(self, name: str, stage: str, accept: Callable[[Spec], None]) -> int:
         try:
             node = self._written.get(self.key(self._spelt(name)))
             slot = node.slot if node else self._input_slot(name, stage)
-            if not timestamps and pa.types.is_timestamp(element(self.specs[slot].type)):
-                from_ddl(to_ddl(self.specs[slot].type))  # It raises, with the way out.
+            accept(self.specs[slot])
         except ColumnError as error:
             raise error.about(stage, [name]) from None
         return slot
@@ -150,7 +152,7 @@ class Plan:
         if given.type == trained.type:
             self.specs[slot] = replace(trained, size=given.size or trained.size)
         elif not op and not is_plain_label(element(given.type)):
-            self._once_text.add(slot)
+            self.specs[slot] = replace(given, was_text=True)
 
     def check_output(self, output: str, inputs: Sequence[str], stage: str) -> None:
         is_hidden = output == SCRATCH or (
@@ -176,10 +178,10 @@ class Plan:
                 )
 
     def add(self, step: Step) -> None:
-        is_optional, args = step.op.inputs_are_optional, list[int]()
+        is_optional, args = isinstance(step.op, OfTrainingColumns), list[int]()
         for position in range(len(step.inputs)):
             args.append(self._input_of(step, position))
-            if is_optional and args[-1] in self.lacking:
+            if isinstance(step.op, OfTrainingColumns) and args[-1] in self.lacking:
                 step = replace(step, op=step.op.without(position, self.lacking[args[-1]]), inputs=step.inputs[:1])
                 del args[1:]
                 break
@@ -194,10 +196,8 @@ class Plan:
         sources = [self.specs[slot] for slot in args]
         if any(map(is_untyped, sources)):
             sources = typed_for(step.op, sources)
-        for name, slot, source in zip(step.inputs, args, sources, strict=True):
-            self.specs[slot] = source
-            if slot in self._once_text and not step.op.converts:
-                raise mistyped(f"is {to_ddl(source.type)}", pa.string()).about(step.stage, [name])
+            for slot, source in zip(args, sources, strict=True):
+                self.specs[slot] = source
         op = step.op.resolve(*sources)
         try:
             if rank((spec := op.output(*sources)).type) > limits.NESTING:
@@ -210,13 +210,14 @@ class Plan:
     def parsed_from(self, column: str, output: str) -> Sequence[str]:
         """The text whose numbers `column` holds, if a step with this `output` replaces them. No user sees those."""
         maker = self._written.get(self.key(column)) if column == output else None
-        if not (maker and maker.step.op.converts and is_number(element(self.specs[maker.slot].type))):
-            return ()
-        return maker.step.inputs if element(self.sources(maker)[0].type) == pa.string() else ()
+        return maker.step.inputs if maker and self.parses_numbers(maker) else ()
+
+    def parses_numbers(self, node: Node) -> bool:
+        return self.specs[node.slot].is_parsed and is_number(element(self.specs[node.slot].type))
 
     def _input_of(self, step: Step, position: int) -> int:
         try:
-            return self._slot_of(step.inputs[position], step.stage, timestamps=step.op.takes_timestamps)
+            return self._slot_of(step.inputs[position], step.stage, step.op.accept)
         except ValueError as error:
             error.args = (f"{error}{step.op.about_input(position)}",)
             raise

@@ -263,7 +263,8 @@ def _upgraded(step: dict[str, Any], version: int) -> dict[str, Any]:
 
 def _step_from_json(stored: dict[str, Any], labels: _LabelReader) -> Step:
     if stored["op"] not in Op.by_name:
-        raise ValueError(f'it uses the op "{stored["op"]}", which this release lacks. Upgrade sparkops.')
+        way_out = "Import the module that defines it first." if "." in stored["op"] else "Upgrade sparkops."
+        raise ValueError(f'it uses the op "{stored["op"]}", which this release lacks. {way_out}')
     params = {
         key: labels.read(value["file"]) if isinstance(value, dict) else value for key, value in stored["params"].items()
     }

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from sparkops.ops import limits
 from sparkops.ops.arrays.text import to_text
-from sparkops.ops.base import Part
+from sparkops.ops.base import InputNames
 from sparkops.ops.errors import subject
 from sparkops.ops.types import is_vector, rank
 from sparkops.plan.binding import Plan
@@ -40,7 +40,7 @@ class _Naming:
 
     def labelled(self, slot: int) -> Node | None:
         """The step that gave this slot's ids to labels."""
-        while (node := self.makers.get(slot)) and node.step.op.keeps_ids:
+        while (node := self.makers.get(slot)) and self.plan.specs[slot].inherits_ids:
             slot = node.args[0]
         return node if node and node.step.op.first_label_id is not None else None
 
@@ -61,8 +61,8 @@ class _Naming:
             [f"{column}_{at}" for at in range(spec.size or 0)] if rank(spec.type) else [column]
         )
 
-    def part(self, slot: int, column: str) -> Part:
-        return Part(lambda: self.positions(slot, column), lambda count: self.id_names(slot, column, count))
+    def part(self, slot: int, column: str) -> InputNames:
+        return InputNames(lambda: self.positions(slot, column), lambda count: self.id_names(slot, column, count))
 
     def name(self, nodes: Iterable[Node], most: int) -> None:
         for node in nodes:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sparkops.ops.base import OfLabels
 from sparkops.ops.cast import FINITE_NUMBER
 from sparkops.ops.types import element
 from sparkops.plan.binding import Plan
@@ -66,7 +67,7 @@ def _inputs_that_get_ids(plan: Plan) -> set[int]:
     found = set[int]()
     for node in plan.nodes:
         own = {origin for slot in node.args for origin in origins.get(slot, ())}
-        if node.step.op.takes_labels:
+        if isinstance(node.step.op, OfLabels):
             found |= own
         elif element(plan.specs[node.slot].type) == pa.string():
             origins[node.slot] = own

@@ -9,7 +9,7 @@ from sparkops.ops import Cast
 from sparkops.ops.arrays.buffers import doubles, first_where, missing, nulls, raw, wrap
 from sparkops.ops.arrays.nested import Axis, open_axis, pack, unpack
 from sparkops.ops.arrays.text import to_text
-from sparkops.ops.arrays.vectors import Vectors
+from sparkops.ops.arrays.vectors import Vectors, from_fields
 from sparkops.ops.errors import ColumnError, shown
 from sparkops.ops.fixed_width import FixedWidth
 from sparkops.ops.types import VECTOR, Spec, element, is_number, is_vector, mistyped, to_ddl
@@ -52,9 +52,7 @@ def _convert(values: pa.Array, wanted: pa.DataType, numbers_as_text: bool, zone:
             return axis.around(_convert(items, wanted.value_type, numbers_as_text, zone))
         return _dense_vectors(axis, _convert(items, pa.float64(), False))
     if is_vector(wanted) and pa.types.is_struct(have) and {f.name for f in have} == {f.name for f in VECTOR}:
-        parts = [_convert(values.field(field.name), field.type, False) for field in VECTOR]
-        parts[0] = parts[0].fill_null(0)
-        return pa.StructArray.from_arrays(parts, fields=list(VECTOR), mask=wrap(nulls(values)))
+        return from_fields([_convert(values.field(field.name), field.type, False) for field in VECTOR], nulls(values))
     if wanted == pa.string() and numbers_as_text and (is_number(have) or have == pa.bool_()):
         return to_text(_without_nan(values))
     if is_number(wanted) and (is_number(have) or (have == pa.string() and pa.types.is_decimal(wanted))):

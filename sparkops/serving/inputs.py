@@ -43,7 +43,7 @@ class Inputs:
     def __init__(self, plan: Plan, options: LoadOptions) -> None:
         self.plan, self.options = plan, options
         self._added = {plan.key(name) for name in plan.outputs if not plan.is_given(name)}
-        not_cast = {slot for n in plan.nodes if n.step.op.reads_text or not n.step.op.converts for slot in n.args}
+        not_cast = {slot for n in plan.nodes if not plan.specs[n.slot].is_parsed for slot in n.args}
         self.only_parsed = set(plan.inputs.values()) - not_cast
         """The slots that were text only until the model's own Cast."""
 

@@ -13,13 +13,11 @@ from sparkops.plan.binding import Plan
 from sparkops.plan.model_folder import write_model
 from sparkops.serving.inputs import LoadOptions
 
-_LOADER = "sparkops.plan.mlflow_model"
-
 
 def _mlflow_type(dtype: pa.DataType, types: Any) -> Any:
     if pa.types.is_list(dtype):
         return types.Array(_mlflow_type(dtype.value_type, types))
-    if is_vector(dtype) or pa.types.is_decimal(dtype) or pa.types.is_temporal(dtype):
+    if is_vector(dtype) or pa.types.is_temporal(dtype):
         return types.AnyType()
     kinds = {"long": pa.types.is_integer, "double": pa.types.is_floating, "boolean": pa.types.is_boolean}
     return types.DataType[next((name for name, test in kinds.items() if test(element(dtype))), "string")]
@@ -54,4 +52,4 @@ def log_model(plan: Plan, options: LoadOptions, name: str, given: dict[str, Any]
         keywords["pip_requirements"] = _requirements(keywords.pop("extra_pip_requirements", None))
     with tempfile.TemporaryDirectory() as scratch:
         write_model(plan, folder := os.path.join(scratch, "model"), overwrite=False)
-        return mlflow.pyfunc.log_model(name=name, loader_module=_LOADER, data_path=folder, **keywords)
+        return mlflow.pyfunc.log_model(name=name, loader_module="sparkops", data_path=folder, **keywords)

@@ -1,22 +1,26 @@
 """Running a plan without Spark."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 from typing import Any, Self, TypeVar
 
+from sparkops.drift import comparing
 from sparkops.drift.result import Drift
 from sparkops.ops.arrays.buffers import Flat, single
+from sparkops.ops.base import OfTrainingColumns
 from sparkops.ops.errors import ColumnError, listing
 from sparkops.ops.types import to_ddl
 from sparkops.plan import names
 from sparkops.plan.binding import Plan
 from sparkops.plan.describe import describe
 from sparkops.plan.model_file import model_files, model_from_files
-from sparkops.serving import arrays, comparing, tables
+from sparkops.serving import arrays, tables
 from sparkops.serving.inputs import LoadOptions
 from sparkops.serving.mlflow_logging import log_model
 from sparkops.serving.runners import Runners
 from sparkops.serving.warm_up import warm_up
+from sparkops.stats.collector import in_memory
 
 Table = TypeVar("Table")
 
@@ -111,7 +115,9 @@ class ServingPlan:
 
         An input's NaN counts as null. The steps read it as `transform` does.
         """
-        return comparing.compare(self._plan, self._runners.for_table(data), data, nan_is_null)
+        frames = self._runners.for_table(data)
+        batches = functools.partial(frames.run, data, nan_is_null)
+        return comparing.compare(self._plan, frames.inputs.plan, in_memory(batches, data))
 
     def to_numpy(self, result: Any, columns: Sequence[str] | None = None) -> dict[str, Flat]:
         """Columns of what `transform` returned, all the outputs by default, as new arrays with a row for each row.
@@ -162,7 +168,7 @@ class ServingPlan:
                 "Fit the pipeline and export it again, or train on Spark's transformTraining."
             )
         for node in self._plan.nodes:
-            if node.step.op.inputs_are_optional:
+            if isinstance(node.step.op, OfTrainingColumns):
                 frames = self._runners.for_table(data)
                 folds = frames.run(data, nan_is_null, [frames.inputs.plan.slots_for(self._plan)[node.slot]])
                 if count := sum(batch[0].null_count for batch in folds):

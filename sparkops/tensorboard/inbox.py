@@ -23,13 +23,13 @@ class Task(NamedTuple):
     partition: int
 
 
-class _Entry(NamedTuple):
+class _Sent(NamedTuple):
     task_attempt: int
     value: Any
     """Values from one attempt are added together."""
 
 
-_Entries = dict[tuple[Task | None, Hashable], _Entry]
+_Entries = dict[tuple[Task | None, Hashable], _Sent]
 
 
 class _LatestAttempt(AccumulatorParam[_Entries]):
@@ -52,7 +52,7 @@ class _LatestAttempt(AccumulatorParam[_Entries]):
                 if old is None or new.task_attempt > old.task_attempt:
                     value1[task, key] = new
                 elif new.task_attempt == old.task_attempt:
-                    value1[task, key] = _Entry(old.task_attempt, old.value + new.value)
+                    value1[task, key] = _Sent(old.task_attempt, old.value + new.value)
         return value1
 
 
@@ -67,7 +67,7 @@ class Sender:
     def send(self, key: Hashable, value: Any) -> None:
         context = TaskContext.get()
         task = Task(context.stageId(), context.partitionId()) if context else None
-        self.accumulator.add({(task, key): _Entry(context.taskAttemptId() if context else -1, value)})
+        self.accumulator.add({(task, key): _Sent(context.taskAttemptId() if context else -1, value)})
 
 
 UNKNOWN_STAGE = "this Spark's scheduler does not tell whether every partition was read"

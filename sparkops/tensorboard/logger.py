@@ -11,50 +11,15 @@ from pyspark.sql import DataFrame, SparkSession
 
 from sparkops.drift.checks import FIGURES
 from sparkops.drift.result import Drift
-from sparkops.engine.schemas import schema_of
 from sparkops.engine.workarounds import is_connect
-from sparkops.ops.errors import ColumnError, listing, one_of
-from sparkops.ops.types import require_numbers
-from sparkops.tensorboard import totals_sql
+from sparkops.ops.errors import listing
 from sparkops.tensorboard.connect_watches import connect_watch
 from sparkops.tensorboard.event_log import EventLog
 from sparkops.tensorboard.events import event_of
-from sparkops.tensorboard.points import Histogram, Point, checked_point, checked_step, systemml_tag
+from sparkops.tensorboard.points import Point, checked_point, checked_step, systemml_tag
 from sparkops.tensorboard.recorder import Recorder, Recordings
-from sparkops.tensorboard.totals import AGGREGATES, Totals, Watched
+from sparkops.tensorboard.watched import AGGREGATES, Values, Watched
 from sparkops.tensorboard.watches import AccumulatedWatch, Inexact, Watch
-
-Values = dict[str, float | Histogram | None]
-
-
-def _watched(
-    caller: str, df: DataFrame, columns: Sequence[str], aggregates: Sequence[str], var_type: str
-) -> list[Watched]:
-    if df.isStreaming:
-        raise ValueError(
-            f"{caller} cannot run on a stream. Call summarize inside foreachBatch, with the batch id as step."
-        )
-    chosen = [
-        one_of("An aggregate", name, AGGREGATES)
-        for name in ([aggregates] if isinstance(aggregates, str) else aggregates)
-    ]
-    if not columns or not chosen:
-        raise ValueError(f"{caller} needs at least one column and one aggregate.")
-    schema, watched = schema_of(df.schema), []
-    for name in dict.fromkeys([columns] if isinstance(columns, str) else columns):
-        try:
-            path, field = schema.find(name)
-            require_numbers(field.spec.type, or_booleans=True)
-        except ColumnError as error:
-            raise error.about(caller, [name]) from None
-        watched.append(Watched(name, path, field.spec, chosen, var_type))
-    return watched
-
-
-def _values(columns: Sequence[Watched], totals: Iterable[Totals]) -> Values:
-    return {
-        tag: value for column, own in zip(columns, totals, strict=True) for tag, value in column.values(own).items()
-    }
 
 
 class ScalarLogger:
@@ -102,10 +67,10 @@ class ScalarLogger:
         `all_rows_read` is your promise that no action stops early, and that you cache neither the result nor a frame
         made from it. It can save counting the rows on Spark Connect.
         """
-        watched = _watched("watch", df, columns, aggregates, var_type)
+        watched = Watched("watch", df, columns, aggregates, var_type)
         self._require_open()
         on_connect = is_connect(df.sparkSession)
-        watch = connect_watch(df, watched, all_rows_read) if on_connect else AccumulatedWatch(df, watched)
+        watch = connect_watch(watched, all_rows_read) if on_connect else AccumulatedWatch(watched)
         with self._lock:
             self._watches.append(watch)
         return watch.frame
@@ -120,9 +85,9 @@ class ScalarLogger:
         var_type: str = "output",
     ) -> dict[str, float]:
         """Total `columns` now, in one scan, and write the points. Returns the scalars by tag, in float64."""
-        watched, step = _watched("summarize", df, columns, aggregates, var_type), checked_step(step)
+        watched, step = Watched("summarize", df, columns, aggregates, var_type), checked_step(step)
         self._require_open()
-        values = _values(watched, totals_sql.scan(df, watched).totals)
+        values = watched.values(watched.scan().results)
         self._add(Point(tag, step, value) for tag, value in values.items())
         self._write()
         return {tag: value for tag, value in values.items() if isinstance(value, int | float)}
@@ -198,13 +163,13 @@ class ScalarLogger:
         values: Values = {}
         # The latest goes first. It may be made from an earlier one, which would take its scan for the next action.
         for watch in reversed(watches):
-            about = f"No point is written for {listing(column.name for column in watch.columns)}"
+            about = f"No point is written for {listing(watch.watched.names)}"
             try:
                 totals = watch.take()
             except Inexact as reason:
                 self._complaints.append(f"{about}: {reason}. To total the frame on its own, use summarize.")
             else:
-                own = {} if totals is None else _values(watch.columns, totals)
+                own = {} if totals is None else watch.watched.values(totals)
                 if totals is None and not watch.flushed:
                     self._complaints.append(f"{about}: no action has reported on the watched frame, or it has no rows.")
                 if shared := own.keys() & values.keys():

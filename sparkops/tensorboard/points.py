@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from sparkops.ops.errors import shown
 
 _OWN_TAGS = ("training_loss", "validation_loss", "training_accuracy", "validation_accuracy")
-_MOST_BINS = 256
 _FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
 
 
@@ -18,10 +17,6 @@ class Histogram:
 
     counts: list[int]
     width: int
-
-    @staticmethod
-    def width_for(ids: int) -> int:
-        return math.ceil(ids / _MOST_BINS)
 
 
 class Point(NamedTuple):

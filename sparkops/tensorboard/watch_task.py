@@ -4,26 +4,29 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from sparkops.ops.arrays.buffers import wrap
 from sparkops.plan.kernels import Columns
+from sparkops.stats.base import State
+from sparkops.stats.collector import Partition, Request
 from sparkops.tensorboard.inbox import Sender
-from sparkops.tensorboard.totals import Totals, Watched
 
 
 @dataclass(frozen=True)
 class Report:
-    totals: Sequence[Totals]
+    states: State | None
+    """A row for each watched column, unless the partition is empty."""
     partitions: int = 1
 
     def __add__(self, other: "Report") -> "Report":
         """Within one task: the same partition again, or another empty one."""
-        return Report(self.totals, self.partitions + other.partitions)
+        return Report(self.states, self.partitions + other.partitions)
 
 
 @dataclass
 class WatchTask:
-    columns: Sequence[Watched]
+    requests: Sequence[Request]
     sender: Sender
 
     def run(self, batches: Iterable[Columns]) -> Iterator[Columns]:
@@ -31,12 +34,11 @@ class WatchTask:
 
         The first row's id names the partition, even after a union or coalesce. An empty partition has no name.
         """
-        totals, first_row = [Totals() for _ in self.columns], None
+        partition, first_row = Partition(self.requests), None
         for ids, *cells in batches:
             if len(ids):
                 first_row = ids[0].as_py() if first_row is None else first_row
-                totals = [
-                    so_far + column.totals(own) for so_far, column, own in zip(totals, self.columns, cells, strict=True)
-                ]
+                partition.add(cells)
             yield [wrap(np.ones(len(ids), np.bool_))]
-        self.sender.send(first_row, Report(totals))
+        states = list(partition.states.values())
+        self.sender.send(first_row, Report(pa.concat_tables(states).combine_chunks() if states else None))

@@ -3,17 +3,21 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from sparkops.engine.python.round_trip import through_udf
 from sparkops.engine.python.worker import Worker
 from sparkops.engine.workarounds import Rdd
-from sparkops.engine.workspace import Workspace
+from sparkops.engine.workspace import Slots
 from sparkops.ops.types import Spec
+from sparkops.stats.collector import slots_of
+from sparkops.stats.moments import Moments
+from sparkops.stats.totals import Totals
 from sparkops.tensorboard.inbox import UNKNOWN_STAGE, Inbox, Message
-from sparkops.tensorboard.totals import Totals, Watched
 from sparkops.tensorboard.watch_task import WatchTask
+from sparkops.tensorboard.watched import Watched
 
 
 class Inexact(Exception):
@@ -24,8 +28,8 @@ class Watch(ABC):
     frame: DataFrame
     """For the user's action."""
 
-    def __init__(self, columns: Sequence[Watched]) -> None:
-        self.columns = columns
+    def __init__(self, watched: Watched) -> None:
+        self.watched = watched
         self.flushed = False
 
     @abstractmethod
@@ -39,15 +43,15 @@ class AccumulatedWatch(Watch):
     Adaptive execution partitions the frame anew in each action, so the scheduler is asked how many there are.
     """
 
-    def __init__(self, frame: DataFrame, columns: Sequence[Watched]) -> None:
-        super().__init__(columns)
-        self._inbox, space = Inbox(frame.sparkSession.sparkContext), Workspace(frame)
-        cells = space.read((column.path, column.spec.type) for column in columns)
+    def __init__(self, watched: Watched) -> None:
+        super().__init__(watched)
+        self._inbox, space = Inbox(watched.frame.sparkSession.sparkContext), Slots(watched.frame, watched.plan)
+        slots = slots_of(requests := watched.requests())
         # A seeded `rand` gives each row an id that a retry repeats. A join with a stream would refuse
         # `monotonically_increasing_id`, and `spark_partition_id` is 0 for all rows of a frame made on the driver.
-        given = [*space.add_sql(["rand(0)"]), *cells]
-        types = [pa.float64(), *(column.spec.type for column in columns)]
-        worker = Worker(WatchTask(columns, self._inbox.sender).run, types, batch_rows=2**16)
+        given = [*space.add_sql(["rand(0)"]), *space.readable(slots)]
+        types = [pa.float64(), *(watched.plan.specs[slot].type for slot in slots)]
+        worker = Worker(WatchTask(requests, self._inbox.sender).run, types, batch_rows=2**16)
         (passed,) = through_udf(space, worker, given, [Spec(pa.bool_())], arrow=True, pinned=True)
         space.frame = space.frame.where(passed)  # Without a use, Spark would prune the UDF.
         self.frame = space.finish()
@@ -70,10 +74,15 @@ class AccumulatedWatch(Watch):
     def _totals(self, rdds: Sequence[Rdd], messages: Sequence[Message]) -> list[Totals]:
         if len({rdd.partitions for rdd in rdds}) != 1:
             raise Inexact("one stage split the frame in two different ways" if rdds else UNKNOWN_STAGE)
-        filled = {each.key: each.value.totals for each in messages if each.key is not None}
+        filled = {each.key: each.value.states for each in messages if each.key is not None}
         empty = {each.task.partition: each.value.partitions for each in messages if each.task and each.key is None}
         # A union with itself reports each empty partition twice.
         read, partitions = len(filled) + sum(empty.values()) // len(rdds), rdds[0].partitions
         if not len(filled) <= partitions <= read:
             raise Inexact(f"only {read} of its {partitions} partitions were read to the end, as with a limit or show")
-        return [sum((filled[row][at] for row in sorted(filled)), Totals()) for at in range(len(self.columns))]
+        statistics = self.watched.statistics
+        if not filled:
+            return [Totals(Moments(), 0, [])] * len(statistics)
+        states = pa.concat_tables(filled[row] for row in sorted(filled)).combine_chunks()
+        by_column = (states.take(np.arange(at, len(states), len(statistics))) for at in range(len(statistics)))
+        return [each.result(each.merge(own)) for each, own in zip(statistics, by_column, strict=True)]

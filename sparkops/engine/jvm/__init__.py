@@ -1,1 +1,1 @@
-"""Running ops as Java kernels inside Spark's generated code. Their source is in java/."""
+"""Running ops as Java forms inside Spark's generated code. Their source is in java/."""

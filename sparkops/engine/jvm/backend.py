@@ -1,4 +1,4 @@
-"""The backend that calls Java kernels."""
+"""The backend that calls Java forms."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -8,10 +8,10 @@ from typing import ClassVar
 import pyarrow as pa
 from pyspark.sql import Column, SparkSession
 
-from sparkops.engine import budget
-from sparkops.engine import sql_text as sql
-from sparkops.engine.jvm import loading
-from sparkops.engine.jvm.kernels import KERNELS, Input, is_too_large, own_values
+from sparkops.engine import budget, sql_text as sql
+from sparkops.engine.backend import Aggregator
+from sparkops.engine.jvm import loading, statistics
+from sparkops.engine.jvm.forms import JAVA_FORMS, Argument, is_too_large, own_values
 from sparkops.engine.jvm.parameters import function_name
 from sparkops.engine.operand import Operand, over
 from sparkops.engine.workspace import Slots
@@ -19,6 +19,7 @@ from sparkops.ops.base import ElementWise
 from sparkops.ops.types import rank
 from sparkops.plan.binding import Plan
 from sparkops.plan.steps import Node
+from sparkops.stats.collector import Request
 
 # On either side of a fast SQL form.
 _FASTER, _SLOWER = 0.3, 0.6
@@ -26,7 +27,7 @@ _CALL_OPERATIONS = 4
 
 
 def _as_argument(cell: str, dtype: pa.DataType) -> str:
-    """A kernel takes a scalar as a bigint, a double, a decimal or text."""
+    """A form takes a scalar as a bigint, a double, a decimal or text."""
     if dtype == pa.date32():
         return f"bigint(unix_date({cell}))"
     if dtype == pa.bool_() or (pa.types.is_integer(dtype) and dtype != pa.int64()):
@@ -46,33 +47,38 @@ class JvmBackend:
         return loading.unavailable(self.session)
 
     def refusal(self, node: Node, plan: Plan) -> str | None:
-        op, kernel = node.step.op, KERNELS.get(type(node.step.op))
-        if not (kernel and kernel.applies(op, plan.sources(node)[0].type)) or is_too_large(op):
-            return "goes to an op that has no Java kernel for it, or has too many labels for it"
-        return self.unavailable and f"cannot go to a Java kernel, since {self.unavailable}"
+        op, form = node.step.op, JAVA_FORMS.get(type(node.step.op))
+        if not (form and form.applies(op, plan.sources(node)[0].type)) or is_too_large(op):
+            return "goes to an op that has no Java form for it, or has too many labels for it"
+        return self.unavailable and f"cannot go to a Java form, since {self.unavailable}"
 
     def costs(self, plan: Plan, nodes: Sequence[Node]) -> list[float]:
         ops = [(node.step.op, plan.sources(node)[0].type) for node in nodes]
-        return [_FASTER if KERNELS[type(op)].beats_sql(op, source) else _SLOWER for op, source in ops]
+        return [_FASTER if JAVA_FORMS[type(op)].beats_sql(op, source) else _SLOWER for op, source in ops]
 
     def run(self, slots: Slots, nodes: Sequence[Node], wanted: Collection[int]) -> None:
         plan, known = slots.plan, {*slots.references, *(node.slot for node in nodes)}
         makers = {n.slot: n for n in plan.nodes if n.step.engine in ("auto", self.name) and n.args[0] in known}
-        inputs, reading = dict[int, list[Input]](), list[Node]()
+        inputs, reading = dict[int, list[Argument]](), list[Node]()
         for node in nodes:
-            absorbs = KERNELS[type(node.step.op)].absorbs
+            absorbs = JAVA_FORMS[type(node.step.op)].absorbs
             absorbed = {s: makers[s] for s in node.args if s in makers and type(makers[s].step.op) is absorbs}
             made_from = {slot: (maker.step, plan.specs[maker.args[0]]) for slot, maker in absorbed.items()}
-            inputs[node.slot] = [Input(plan.specs[slot], made_from.get(slot)) for slot in node.args]
+            inputs[node.slot] = [Argument(plan.specs[slot], made_from.get(slot)) for slot in node.args]
             reading.append(replace(node, args=tuple(absorbed[s].args[0] if s in absorbed else s for s in node.args)))
         slots.project(reading, lambda node, cells: self._call(node, plan, inputs[node.slot], cells, self.session))
 
     def column(self, node: Node, plan: Plan, operands: Sequence[Operand]) -> Column:
-        inputs, dtype = list(map(Input, plan.sources(node))), plan.specs[node.slot].type
+        inputs, dtype = list(map(Argument, plan.sources(node))), plan.specs[node.slot].type
         return over(operands, lambda cells: budget.alone(self._call(node, plan, inputs, cells, None), dtype))
 
+    def aggregator(self, plan: Plan, requests: Sequence[Request]) -> Aggregator | None:
+        is_allowed = all(node.step.engine in ("auto", self.name) for node in plan.nodes)
+        has_forms = requests and all(statistics.has_form(plan, each) for each in requests)
+        return statistics.aggregates if is_allowed and has_forms and not self.unavailable else None
+
     def _call(
-        self, node: Node, plan: Plan, inputs: Sequence[Input], cells: Sequence[str], store: SparkSession | None
+        self, node: Node, plan: Plan, inputs: Sequence[Argument], cells: Sequence[str], store: SparkSession | None
     ) -> budget.Sql:
         op, sources, result = node.step.op, plan.sources(node), plan.specs[node.slot]
         namespace, own = loading.placed(store, own_values(node.step, inputs))
@@ -81,7 +87,7 @@ class JvmBackend:
             fields = ", ".join(f"'c{at}', {cell}" for at, cell in enumerate(cells))
             text = f"{namespace}.`{function_name(node.step, sources, result, own)}`(named_struct({fields}))"
             return budget.Sql(text, _CALL_OPERATIONS + len(cells))
-        is_unboxed = KERNELS[type(op)].is_unboxed(op, source)
+        is_unboxed = JAVA_FORMS[type(op)].is_unboxed(op, source)
         function = f"{namespace}.`{function_name(node.step, sources, result, own, is_unboxed=is_unboxed)}`"
         # Spark itself gives null for a null number. Otherwise the Arrow kernel says what null gives.
         call, for_null = f"{function}({_as_argument(cells[0], source)})", op.for_null(source)

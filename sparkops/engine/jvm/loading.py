@@ -55,7 +55,7 @@ def _load(spark: SparkSession) -> str | None:
 
 
 def unavailable(spark: SparkSession | None) -> str | None:
-    """Why the session cannot run the Java kernels, or None once it can. A session is asked only once."""
+    """Why the session cannot run the Java forms, or None once it can. A session is asked only once."""
     if os.environ.get("SPARKOPS_JVM") == "0":
         return "SPARKOPS_JVM is 0"
     if not CATALOG:

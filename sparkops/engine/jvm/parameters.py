@@ -1,4 +1,4 @@
-"""Writing what a Java kernel is made from, as `Parameters.java` and `Reader.java` read it."""
+"""Writing what a Java form is made from, as `Parameters.java` and `Reader.java` read it."""
 
 import base64
 import struct

@@ -16,6 +16,7 @@ from sparkops.engine.workspace import Slots, Workspace
 from sparkops.ops.types import Spec, is_vector
 from sparkops.plan.binding import Plan
 from sparkops.plan.steps import Node
+from sparkops.stats.collector import Request
 
 _ARROW_COST, _PANDAS_COST, _AVOIDED = 1.0, 2.56, 5.0
 
@@ -33,6 +34,9 @@ class PandasBackend:
 
     def costs(self, plan: Plan, nodes: Sequence[Node]) -> list[float]:
         return [_PANDAS_COST] * len(nodes)
+
+    def aggregator(self, plan: Plan, requests: Sequence[Request]) -> None:
+        """It has no aggregates. `collecting.py` runs each statistic's own definition."""
 
     def run(self, slots: Slots, nodes: Sequence[Node], wanted: Collection[int]) -> None:
         made, wanted = {node.slot for node in nodes}, sorted(wanted)

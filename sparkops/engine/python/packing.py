@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sparkops.ops.arrays.buffers import nulls
+from sparkops.ops.arrays.vectors import from_fields
 from sparkops.ops.types import is_vector, rank
 
 _LEAST_PACKED = 4
@@ -16,7 +18,9 @@ _MOST_PACKED = 16  # Each column is picked out in a pass of its own, so a batch 
 
 def as_declared(column: pa.Array, dtype: pa.DataType) -> pa.Array:
     """Spark's Arrow types vary with nullability and settings. Kernels see one form."""
-    return column if column.type == dtype or is_vector(dtype) else column.cast(dtype)
+    if column.type == dtype:
+        return column
+    return from_fields(column.flatten(), nulls(column)) if is_vector(dtype) else column.cast(dtype)
 
 
 def _every(step: int, first: int, values: pa.Array) -> pa.Array:
@@ -40,7 +44,7 @@ class Packing:
             alike.setdefault(dtype, []).append(at)
         places = []
         for dtype, own in alike.items():
-            packed = len(own) >= _LEAST_PACKED and not rank(dtype) and not is_vector(dtype)
+            packed = len(own) >= _LEAST_PACKED and not rank(dtype)
             count = math.ceil(len(own) / _MOST_PACKED) if packed else len(own)
             places += [own[first::count] for first in range(count)]
         return cls(types, places)

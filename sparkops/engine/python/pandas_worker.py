@@ -19,6 +19,7 @@ import pyarrow as pa
 from sparkops.engine.workarounds import FinishedFrame
 from sparkops.ops.arrays.buffers import missing, nulls, raw, single, wrap
 from sparkops.ops.arrays.nested import Axis, merged, pack, unpack
+from sparkops.ops.arrays.vectors import from_fields
 from sparkops.ops.types import VECTOR, element, is_vector, nest, rank
 
 NULL_MARK, NAN_MARK = 1, 2
@@ -41,8 +42,8 @@ def _from_series(series: Any, dtype: pa.DataType) -> pa.Array:
 def decode(wire: Iterator[Any], dtype: pa.DataType) -> pa.Array:
     """One column, from the next pandas Series on the wire."""
     if is_vector(dtype):
-        kind, *rest = (decode(wire, field.type) for field in VECTOR)
-        return pa.StructArray.from_arrays([kind.fill_null(0), *rest], fields=list(VECTOR), mask=wrap(nulls(kind)))
+        fields = [decode(wire, field.type) for field in VECTOR]
+        return from_fields(fields, nulls(fields[0]))
     if rank(dtype) > 1:
         lengths = [unpack(_from_series(next(wire), pa.list_(pa.int32()))) for _ in range(rank(dtype) - 1)]
         inner = [Axis.of_lengths(np.maximum(raw(each), 0), raw(each) < 0) for _, each in lengths]

@@ -8,13 +8,16 @@ from typing import ClassVar
 from pyspark.sql import Column
 
 from sparkops.engine import budget
+from sparkops.engine.backend import Aggregator
 from sparkops.engine.operand import Operand, over
+from sparkops.engine.sql import statistics
 from sparkops.engine.sql.forms import FORMS, Cell
 from sparkops.engine.versions import SparkVersion
 from sparkops.engine.workspace import Slots
 from sparkops.ops.types import rank, to_ddl
 from sparkops.plan.binding import Plan
 from sparkops.plan.steps import Node
+from sparkops.stats.collector import Request
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,9 @@ class SqlBackend:
     def column(self, node: Node, plan: Plan, operands: Sequence[Operand]) -> Column:
         dtype = plan.specs[node.slot].type
         return over(operands, lambda cells: budget.alone(self._expression(node, plan, cells), dtype))
+
+    def aggregator(self, plan: Plan, requests: Sequence[Request]) -> Aggregator | None:
+        return statistics.aggregates if all(map(statistics.has_form, requests)) else None
 
     def _cell(self, text: str, node: Node, plan: Plan, slot: int) -> Cell:
         return Cell(text, plan.specs[slot].type, node.step.subject, self.version.compiles_lambdas)

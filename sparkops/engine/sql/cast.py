@@ -7,8 +7,7 @@ import pyarrow as pa
 from sparkops.engine import sql_text as sql
 from sparkops.engine.budget import Sql
 from sparkops.engine.sql.forms import Cell, form
-from sparkops.ops import Cast
-from sparkops.ops import cast as rules
+from sparkops.ops import Cast, cast as rules
 from sparkops.ops.arrays.text import BLANKS
 from sparkops.ops.types import element, is_vector, nest, to_ddl
 
@@ -22,7 +21,7 @@ def _matches(text: str, pattern: str) -> str:
     return f"rlike({text}, {sql.text(anchored)})"
 
 
-class _Writer:
+class _CastWriter:
     def __init__(self, op: Cast, cell: Cell) -> None:
         self.op, self.cell = op, cell
         self.source, self.target = cell.element, to_ddl(op.target)
@@ -155,7 +154,7 @@ class _Writer:
 # Java's text for a float is not always the shortest, and differs between JDKs.
 @form(Cast, when=lambda op, source: op.to != "string" or not pa.types.is_floating(element(source)))
 def cast(op: Cast, cell: Cell) -> Sql:
-    writer = _Writer(op, cell)
+    writer = _CastWriter(op, cell)
     if cell.element == pa.string() or pa.types.is_decimal(cell.element):
         return Sql(writer.tensor(), 30, reads=8)
     if not (writer.limits() or op.to == "bool"):

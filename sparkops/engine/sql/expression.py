@@ -13,7 +13,7 @@ from sparkops.engine import sql_text as sql
 from sparkops.engine.budget import Sql
 from sparkops.engine.sql import time_text
 from sparkops.engine.sql.cast import cast
-from sparkops.engine.sql.expression_checks import CHECKED, Checks
+from sparkops.engine.sql.expression_checks import CHECKED, Refusals
 from sparkops.engine.sql.forms import Cell, form
 from sparkops.ops import Cast, Expression
 from sparkops.ops.expression import numbers, times
@@ -101,7 +101,7 @@ def _within_limit(characters: int) -> int:
     return characters
 
 
-class _Writer:
+class _TermWriter:
     def __init__(self, op: Expression, columns: Sequence[str], subject: str) -> None:
         self.zone, self.columns, self.subject = op.time_zone, columns, subject
         self.written: dict[Term, str] = {}
@@ -249,9 +249,9 @@ def expression(op: Expression, first: Cell, *others: Cell) -> Sql:
 
     def result(x: str) -> str:
         nonlocal checks
-        writer = _Writer(op, [x, *(cell.dense for cell in others)], first.subject)
+        writer = _TermWriter(op, [x, *(cell.dense for cell in others)], first.subject)
         value = writer.of(term)
-        found = Checks(writer.written, writer.tests, first.subject, _within_limit)
+        found = Refusals(writer.written, writer.tests, first.subject, _within_limit)
         refusals = list(found.of(term))
         checks, text = len(refusals), found.added_to(value, refusals, in_lambda=op.per_element and first.rank > 0)
         return f"timestamp_micros({text})" if term.type == INSTANT else text

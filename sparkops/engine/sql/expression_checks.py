@@ -24,7 +24,7 @@ Path = Sequence[tuple[Term, int]]
 
 
 @dataclass
-class Checks:
+class Refusals:
     written: Mapping[Term, str]
     """The SQL of each term, which is null where the term fails."""
     tests: Mapping[Term, Sequence[str]]

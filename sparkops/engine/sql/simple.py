@@ -27,7 +27,8 @@ def impute(op: Impute, cell: Cell) -> Sql:
             return f"coalesce({sql.as_double(x, cell.element)}, {fill})"
         return f"coalesce(nanvl({x}, {fill}), {fill})" if pa.types.is_floating(dtype) else f"coalesce({x}, {fill})"
 
-    return Sql(cell.each(filled), reads=2)  # As in budget.py, two cuts a long chain of `coalesce`.
+    # Spark's compile time doubles with each nested coalesce. Claiming two reads makes the budget split such a chain.
+    return Sql(cell.each(filled), reads=2)
 
 
 @form(Scale)

@@ -3,15 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
-from pyspark.sql import types as T
+from pyspark.sql import Column, DataFrame, functions as F, types as T
 
 from sparkops.engine import sql_text as sql
 from sparkops.job.locations import Location
 from sparkops.job.reading import types
 from sparkops.job.reading.csv_dialect import AROUND_NAME, Dialect
-from sparkops.job.reading.csv_headers import Part, advice, comparable, names_of, parts_by_header
+from sparkops.job.reading.csv_headers import FileGroup, advice, comparable, names_of, parts_by_header
 from sparkops.job.reading.files import FILE, LINE
 from sparkops.job.reading.text import Sign, TextInput, has_value
 from sparkops.job.reading.types import both, matches
@@ -22,7 +20,7 @@ _OWN = "__sparkops_own_"
 
 
 class CsvInput(TextInput):
-    _parts: Sequence[Part] = (Part(),)
+    _parts: Sequence[FileGroup] = (FileGroup(),)
 
     def default_options(self) -> dict[str, str]:
         self.dialect = Dialect(self.place.options)

@@ -16,7 +16,7 @@ Header = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Part:
+class FileGroup:
     """Files that have their columns in one order. By default, all of them."""
 
     paths: Sequence[str] = ()
@@ -58,15 +58,15 @@ def _header_of(source: TextInput, file: Location) -> Header:
     return header
 
 
-def parts_by_header(source: TextInput, first: Location, is_in_each_file: bool) -> tuple[Header, list[Part]]:
+def parts_by_header(source: TextInput, first: Location, is_in_each_file: bool) -> tuple[Header, list[FileGroup]]:
     """The header that names the columns, and the parts. `is_in_each_file` is about the first line of `first`."""
     header = _header_of(source, first)
     if len(source.files) == 1 or source.place.is_on("enforceschema") or not source.is_on("header"):
-        return header, [Part()]
+        return header, [FileGroup()]
     is_plain = list(header) == names_of(header) and source.folder_columns.keys().isdisjoint(comparable(header))
     if is_plain and is_in_each_file and not source.is_on("multiline"):
         # Spark's own check, which is free, makes sure that the header is at the top.
-        return header, [Part(options={"enforceschema": "false"})]
+        return header, [FileGroup(options={"enforceschema": "false"})]
     groups: dict[Header, list[Location]] = {}
     for at, files in enumerate(_files_by_first_row(source)):
         own = _header_of(source, files[0])
@@ -82,13 +82,13 @@ def parts_by_header(source: TextInput, first: Location, is_in_each_file: bool) -
             )
         groups.setdefault(names, []).extend(files)
     if len(groups) == 1:
-        return header, [Part()]
+        return header, [FileGroup()]
     top = first.parent
     while any(folder_value(top.child(first.name), name) for name in source.folder_columns):
         top = top.parent
     base = {"basepath": str(top)} if source.folder_columns else {}
     return header, [
-        Part([literally(str(file)) for file in files], [comparable(header).index(name) for name in names], base)
+        FileGroup([literally(str(file)) for file in files], [comparable(header).index(name) for name in names], base)
         for names, files in groups.items()
     ]
 

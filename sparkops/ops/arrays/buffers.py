@@ -76,6 +76,13 @@ def doubles(values: pa.Array) -> Flat:
         return raw(values).astype(np.float64, copy=False)
 
 
+def as_numbers(values: pa.Array) -> pa.Array:
+    """Dates as days and timestamps as microseconds."""
+    if not pa.types.is_temporal(values.type):
+        return values
+    return values.view(pa.int32() if values.type == pa.date32() else pa.int64())
+
+
 def present(values: pa.Array) -> pa.Array:
     """The values that are neither null nor NaN."""
     absent = missing(values)

@@ -1,6 +1,7 @@
 """ML Vectors, dense and sparse, as their stored entries."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -103,6 +104,12 @@ def single_entries(cells: pa.Array) -> tuple[int, Flat, Flat] | None:
     if not sizes[1:].equals(sizes[:-1]):
         return None
     return sizes[0].as_py(), raw(indices.flatten()), raw(values.flatten())
+
+
+def from_fields(fields: Sequence[pa.Array], null: Flat) -> pa.Array:
+    """Vectors from the four fields in which they are stored, whose own types may allow no null."""
+    kind, *rest = (each.cast(field.type) for each, field in zip(fields, VECTOR, strict=True))
+    return pa.StructArray.from_arrays([kind.fill_null(0), *rest], fields=list(VECTOR), mask=wrap(null))
 
 
 def dense(cells: pa.Array) -> pa.Array:

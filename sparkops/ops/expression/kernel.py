@@ -15,7 +15,7 @@ from sparkops.ops.cast import Cast
 from sparkops.ops.errors import ColumnError, shown
 from sparkops.ops.expression import numbers, ordering, strings, time_text, times
 from sparkops.ops.expression.batch import Batch, bytes_of, only
-from sparkops.ops.expression.numbers import Result
+from sparkops.ops.expression.numbers import Computed
 from sparkops.ops.expression.ordering import equal, is_nan, less
 from sparkops.ops.expression.terms import BRANCHING, DATE, INT, OVERFLOWS, TAKING_NULLS, TEXT, Term, computed_as
 from sparkops.ops.types import rank
@@ -50,7 +50,7 @@ _OF_ARROW: dict[str, Callable[..., pa.Array]] = {
     **strings.FUNCTIONS,
 }
 _OF_TIMES: dict[str, Callable[..., Flat]] = times.DATE_PARTS | times.ARITHMETIC
-_WITH_VALUE: dict[str, Callable[[Flat, int], Result]] = {
+_WITH_VALUE: dict[str, Callable[[Flat, int], Computed]] = {
     "round": numbers.round_double,
     "round integer": numbers.round_integer,
     "snap": numbers.snap,
@@ -58,7 +58,7 @@ _WITH_VALUE: dict[str, Callable[[Flat, int], Result]] = {
 
 
 @dataclass
-class Kernel:
+class Evaluator:
     batch: Batch
     zone: str
     item: pa.Array | None = None
@@ -123,16 +123,16 @@ class Kernel:
     def _widened(self, widening: Term, items: pa.Array) -> pa.Array:
         return replace(self, item=items).of(widening, np.ones(len(items), np.bool_))
 
-    def _of_numbers(self, term: Term, args: list[Flat]) -> Result:
+    def _of_numbers(self, term: Term, args: list[Flat]) -> Computed:
         if term.name == "convert":
-            return Result(args[0].astype(term.type.to_pandas_dtype()))
+            return Computed(args[0].astype(term.type.to_pandas_dtype()))
         if term.name in _WITH_VALUE:
             return _WITH_VALUE[term.name](args[0], term.value)
         if term.name == "local":
-            return Result(args[0] + times.offsets(args[0], self.zone))
+            return Computed(args[0] + times.offsets(args[0], self.zone))
         if term.name == "instant":
-            return Result(times.instants_of(args[0], self.zone))
-        return Result(_OF_TIMES[term.name](*args)) if term.name in _OF_TIMES else numbers.FUNCTIONS[term.name](*args)
+            return Computed(times.instants_of(args[0], self.zone))
+        return Computed(_OF_TIMES[term.name](*args)) if term.name in _OF_TIMES else numbers.FUNCTIONS[term.name](*args)
 
     def _case(self, term: Term, active: Flat) -> pa.Array:
         subject = self.of(term.args[0], active) if term.name == "case of" else None

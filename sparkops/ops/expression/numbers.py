@@ -15,7 +15,7 @@ EXACT_DIGITS = 15
 SPLITTER, RESCALE = 2.0**29 + 1, 2.0**64
 
 
-class Result(NamedTuple):
+class Computed(NamedTuple):
     values: Flat
     null: Any = False
     overflow: Any = False
@@ -39,46 +39,46 @@ def _is_integer(x: Flat) -> bool:
     return x.dtype.kind == "i"
 
 
-def _add(a: Flat, b: Flat) -> Result:
+def _add(a: Flat, b: Flat) -> Computed:
     total = a + b
-    return Result(total, overflow=_is_integer(a) and (a ^ total) & (b ^ total) < 0)
+    return Computed(total, overflow=_is_integer(a) and (a ^ total) & (b ^ total) < 0)
 
 
-def _subtract(a: Flat, b: Flat) -> Result:
+def _subtract(a: Flat, b: Flat) -> Computed:
     rest = a - b
-    return Result(rest, overflow=_is_integer(a) and (a ^ b) & (a ^ rest) < 0)
+    return Computed(rest, overflow=_is_integer(a) and (a ^ b) & (a ^ rest) < 0)
 
 
-def _multiply(a: Flat, b: Flat) -> Result:
+def _multiply(a: Flat, b: Flat) -> Computed:
     # A product that wrapped is at least 2**64 from the true one, which a double knows to far better than that.
     product = a * b
-    return Result(product, overflow=_is_integer(a) and np.abs(a * b.astype(float) - product) > 2.0**62)
+    return Computed(product, overflow=_is_integer(a) and np.abs(a * b.astype(float) - product) > 2.0**62)
 
 
-def _remainder(a: Flat, b: Flat) -> Result:
-    return Result(np.fmod(a, np.where((b == 0) | (_is_integer(b) & (b == -1)), np.ones_like(b), b)), b == 0)
+def _remainder(a: Flat, b: Flat) -> Computed:
+    return Computed(np.fmod(a, np.where((b == 0) | (_is_integer(b) & (b == -1)), np.ones_like(b), b)), b == 0)
 
 
-def _quotient(a: Flat, b: Flat) -> Result:
+def _quotient(a: Flat, b: Flat) -> Computed:
     overflow = (a == LEAST) & (b == -1)
-    return Result((a - _remainder(a, b).values) // np.where((b == 0) | overflow, 1, b), b == 0, overflow)
+    return Computed((a - _remainder(a, b).values) // np.where((b == 0) | overflow, 1, b), b == 0, overflow)
 
 
-def _to_integer(x: Flat) -> Result:
-    return Result(np.where(np.isnan(x), 0, x).astype(np.int64), overflow=(x >= 2.0**63) | (x < LEAST))
+def _to_integer(x: Flat) -> Computed:
+    return Computed(np.where(np.isnan(x), 0, x).astype(np.int64), overflow=(x >= 2.0**63) | (x < LEAST))
 
 
-def _power(a: Flat, b: Flat) -> Result:
+def _power(a: Flat, b: Flat) -> Computed:
     is_nan_in_java = (np.abs(a) == 1) & ~np.isfinite(b)
-    return Result(_rounded_at_any_size(np.where(is_nan_in_java, np.nan, np.power(a, b))))
+    return Computed(_rounded_at_any_size(np.where(is_nan_in_java, np.nan, np.power(a, b))))
 
 
-def round_integer(x: Flat, unit: int) -> Result:
+def round_integer(x: Flat, unit: int) -> Computed:
     rest = np.fmod(x, unit)
     return _add(x - rest, np.where(2 * np.abs(rest) >= unit, np.sign(rest) * unit, 0))
 
 
-def round_double(x: Flat, decimals: int) -> Result:
+def round_double(x: Flat, decimals: int) -> Computed:
     """Half up, by the shortest digits: 2.675 gives 2.68, though its double is a little less."""
     up, down = 10.0 ** max(decimals, 0), 10.0 ** max(-decimals, 0)
     units = np.floor(np.abs(x) * up / down)
@@ -92,36 +92,38 @@ def round_double(x: Flat, decimals: int) -> Result:
     unit, context = decimal.Decimal(1).scaleb(-decimals), decimal.Context(40, decimal.ROUND_HALF_UP)
     exact = [float(context.quantize(decimal.Decimal(repr(each)), unit)) for each in distinct.tolist()]
     rounded[doubtful] = np.array(exact)[places]
-    return Result(rounded)
+    return Computed(rounded)
 
 
-def snap(x: Flat, scale: int) -> Result:
-    return Result(np.where(np.abs(x) < 10.0 ** (EXACT_DIGITS - scale), np.rint(x * 10.0**scale) / 10.0**scale + 0.0, x))
+def snap(x: Flat, scale: int) -> Computed:
+    return Computed(
+        np.where(np.abs(x) < 10.0 ** (EXACT_DIGITS - scale), np.rint(x * 10.0**scale) / 10.0**scale + 0.0, x)
+    )
 
 
-FUNCTIONS: dict[str, Callable[..., Result]] = {
+FUNCTIONS: dict[str, Callable[..., Computed]] = {
     "+": _add,
     "-": _subtract,
     "*": _multiply,
-    "/": lambda a, b: Result(a / b, b == 0),
+    "/": lambda a, b: Computed(a / b, b == 0),
     "%": _remainder,
     "div": _quotient,
-    "negate": lambda x: Result(-x, overflow=_is_integer(x) and x == LEAST),
-    "abs": lambda x: Result(np.abs(x), overflow=_is_integer(x) and x == LEAST),
-    "sign": lambda x: Result(np.copysign(np.sign(x), x)),
+    "negate": lambda x: Computed(-x, overflow=_is_integer(x) and x == LEAST),
+    "abs": lambda x: Computed(np.abs(x), overflow=_is_integer(x) and x == LEAST),
+    "sign": lambda x: Computed(np.copysign(np.sign(x), x)),
     "floor": lambda x: _to_integer(np.floor(x)),
     "ceil": lambda x: _to_integer(np.ceil(x)),
-    "truncated timestamp": lambda x: Result(_to_integer(x).values, ~np.isfinite(x), _to_integer(x).overflow),
-    "rint": lambda x: Result(np.rint(x)),
-    "sqrt": lambda x: Result(np.sqrt(x)),
-    "square": lambda x: Result(x * x),
-    "exp": lambda x: Result(_rounded_at_any_size(np.exp(x))),
+    "truncated timestamp": lambda x: Computed(_to_integer(x).values, ~np.isfinite(x), _to_integer(x).overflow),
+    "rint": lambda x: Computed(np.rint(x)),
+    "sqrt": lambda x: Computed(np.sqrt(x)),
+    "square": lambda x: Computed(x * x),
+    "exp": lambda x: Computed(_rounded_at_any_size(np.exp(x))),
     "pow": _power,
-    "ln": lambda x: Result(_rounded(np.log(x)), x <= 0),
-    "log2": lambda x: Result(_rounded(np.log(x) / np.log(2.0)), x <= 0),
-    "log10": lambda x: Result(_rounded(np.log10(x)), x <= 0),
-    "log1p": lambda x: Result(_rounded(np.log1p(x)), x <= -1),
-    "log": lambda base, x: Result(_rounded(np.log(x) / np.log(base)), (base <= 0) | (x <= 0)),
-    "sin": lambda x: Result(_rounded(np.sin(x))),
-    "cos": lambda x: Result(_rounded(np.cos(x))),
+    "ln": lambda x: Computed(_rounded(np.log(x)), x <= 0),
+    "log2": lambda x: Computed(_rounded(np.log(x) / np.log(2.0)), x <= 0),
+    "log10": lambda x: Computed(_rounded(np.log10(x)), x <= 0),
+    "log1p": lambda x: Computed(_rounded(np.log1p(x)), x <= -1),
+    "log": lambda base, x: Computed(_rounded(np.log(x) / np.log(base)), (base <= 0) | (x <= 0)),
+    "sin": lambda x: Computed(_rounded(np.sin(x))),
+    "cos": lambda x: Computed(_rounded(np.cos(x))),
 }

@@ -9,11 +9,11 @@ import pyarrow as pa
 from sparkops.ops.arrays.cells import as_list
 from sparkops.ops.arrays.nested import merged, pack, unpack
 from sparkops.ops.arrays.vectors import dense, require_densifiable
-from sparkops.ops.base import Op, RowFunction, kept_length
+from sparkops.ops.base import OfTimestamps, RowFunction, kept_length
 from sparkops.ops.errors import ColumnError, checked_bool
 from sparkops.ops.expression.batch import Batch
 from sparkops.ops.expression.checker import typed
-from sparkops.ops.expression.kernel import Kernel
+from sparkops.ops.expression.kernel import Evaluator
 from sparkops.ops.expression.row import UNUSUAL, for_elements, new_row, row_function
 from sparkops.ops.expression.terms import Term
 from sparkops.ops.expression.times import checked_zone
@@ -27,14 +27,13 @@ _PAST_PYTHONS_YEARS = (
 
 
 @dataclass(frozen=True)
-class Expression(Op):
+class Expression(OfTimestamps):
     """Compute a tree whose `column` leaves number the inputs."""
 
     tree: Tree
     time_zone: str = "UTC"
     per_element: bool = False
     """Whether input 0 stands for each of its elements. The result then has its shape."""
-    takes_timestamps = True
 
     def __post_init__(self) -> None:
         self._store(tree=checked_tree(self.tree), time_zone=checked_zone(self.time_zone))
@@ -69,7 +68,7 @@ class Expression(Op):
         axes, values = unpack(cells[0]) if self.per_element else ([], cells[0])
         rows = len(columns[0])
         batch = Batch([values, *cells[1:]], rows, merged(axes, rows).owners() if axes else None)
-        return pack(axes, Kernel(batch, self.time_zone).result(term))
+        return pack(axes, Evaluator(batch, self.time_zone).result(term))
 
     def on_row(self, *sources: Spec) -> RowFunction:
         by_kernel, types = super().on_row(*sources), [source.type for source in sources]

@@ -1,1 +1,0 @@
-"""Statistics that estimators ask for, collected together in few scans."""

@@ -1,0 +1,241 @@
+"""The base classes of stages: Params with their accessors, column names, and saving."""
+
+import contextlib
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self, dataclass_transform
+
+from pyspark.ml import Transformer
+from pyspark.ml.param import Param as SparkParam, Params
+from pyspark.sql import DataFrame
+
+from sparkops.engine import dataframe
+from sparkops.ml.params import Names, Param, accessors, choice, describe_accessor, plain, with_params
+from sparkops.ml.persistence import Saved
+from sparkops.ops import Op
+from sparkops.ops.errors import listing, nearest, one_of, shown
+from sparkops.plan.describe import in_short
+from sparkops.plan.schema import Field
+from sparkops.plan.steps import ENGINES, Step
+
+
+class Unset(ValueError):
+    """A stage can be built with Params missing, but not run."""
+
+
+def _declared(kind: type) -> list[Param[Any]]:
+    """The inherited columns first, and then from the class's own Params to its bases'."""
+    names = dict.fromkeys(name for base in kind.__mro__ for name, v in vars(base).items() if isinstance(v, Param))
+    in_order = sorted(names, key=lambda name: name in vars(kind) or not name.endswith(("Col", "Cols")))
+    return [each for name in in_order if isinstance(each := getattr(kind, name), Param)]
+
+
+def _constructor(kind: type) -> Callable[..., None]:
+    """With a keyword for each Param."""
+
+    def __init__(self: "Stage", **params: Any) -> None:
+        super(Stage, self).__init__()
+        self._setDefault(**{each.name: each.default for each in declared if each.default is not None})
+        self.setParams(**params)
+        with contextlib.suppress(Unset):  # What is missing is reported when the stage runs.
+            self._check()
+
+    declared = _declared(kind)
+    keyword, first = inspect.Parameter.KEYWORD_ONLY, next(iter(inspect.signature(__init__).parameters.values()))
+    keywords = [inspect.Parameter(each.name, keyword, default=each.default) for each in declared]
+    vars(__init__)["__signature__"] = inspect.Signature([first, *keywords])
+    return __init__
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+class Stage(Params, Saved):
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        for name, value in list(vars(cls).items()):
+            if isinstance(value, SparkParam):
+                for verb, accessor in zip(("get", "set"), accessors(value), strict=True):
+                    if (full_name := verb + name[0].upper() + name[1:]) not in vars(cls):
+                        setattr(cls, full_name, accessor)
+                    describe_accessor(getattr(cls, full_name), full_name, value)
+                value.name = name
+        if cls.__init__.__module__ in (__name__, Params.__module__):  # A user's own constructor stays.
+            cls.__init__ = _constructor(cls)  # type: ignore[method-assign]
+            cls.__doc__ = cls.__doc__ and with_params(cls.__doc__, _declared(cls))
+
+    def setParams(self, **params: Any) -> Self:
+        """Set several Params by name. None clears one."""
+        for name, value in params.items():
+            if not self.hasParam(name):
+                raise TypeError(f'{self._label} has no Param "{name}".{nearest(name, [p.name for p in self.params])}')
+            if value is None:
+                self.clear(self.getParam(name))
+                continue
+            if check := getattr(self.getParam(name), "check", None):
+                with self._named_errors():
+                    check(name, value)
+            self._set(**{name: value})
+        return self
+
+    def __repr__(self) -> str:
+        """The Params that are set, which for a model include what it learnt."""
+        order = {name: at for at, name in enumerate(inspect.signature(type(self)).parameters)}
+        given = sorted(self._paramMap.items(), key=lambda pair: order.get(pair[0].name, len(order)))
+        return f"{self._label}({', '.join(f'{key.name}={in_short(value, 3)}' for key, value in given)})"
+
+    @property
+    def _label(self) -> str:
+        return type(self).__name__
+
+    def _get(self, name: str) -> Any:
+        return self.getOrDefault(name) if self.isDefined(name) else None
+
+    def _need(self, name: str) -> Any:
+        if (value := self._get(name)) is None:
+            raise Unset(f"{name} is not set. Set it.")
+        return value
+
+    def _name(self, param: str) -> str:
+        if not (isinstance(name := self._need(param), str) and name):
+            raise ValueError(f"{param} must be a column name, not {shown(name)}.")
+        return name
+
+    def _names(self, param: str, *, least: int = 1) -> list[str]:
+        names = self._need(param) if least else self._get(param) or []
+        if not isinstance(names, list) or len(names) < least or not all(isinstance(n, str) and n for n in names):
+            raise ValueError(f"{param} must be a list of column names, not {shown(names)}.")
+        return names
+
+    @contextlib.contextmanager
+    def _named_errors(self) -> Iterator[None]:
+        """Put the stage's name on a complaint about its Params."""
+        try:
+            yield
+        except ValueError as error:
+            raise type(error)(f"{self._label}: {error}") from None
+
+    def _output_names(self) -> list[str]:
+        names = [self._get(name) for name in ("outputCol", "outputCols") if self.hasParam(name)]
+        return [name for given in names for name in ([given] if isinstance(given, str) else given or ())]
+
+    def _needs_numbers(self) -> bool:
+        """Whether it reads numbers alone, so that a job casts a text column for it."""
+        return False
+
+    def _check(self) -> None:
+        """Raise for a bad or missing Param, without looking at any data."""
+        raise NotImplementedError
+
+    def _saved_params(self) -> dict[str, Any]:
+        return {key.name: plain(value) for key, value in self._paramMap.items() if value is not None}
+
+    @classmethod
+    def _restore(cls, params: dict[str, Any], state: dict[str, Any], stages: list[Any]) -> Self:
+        return cls()._set(**params)  # Unchecked: whatever was saved must open.
+
+
+class HasEngine(Stage):
+    engine: Param[str] = choice(f"how it runs, which never changes the result: {listing(ENGINES)}", ENGINES, "auto")
+    getEngine, setEngine = accessors(engine)
+
+    def _step(self, op: Op, inputs: Names, output: str) -> Step:
+        return Step(
+            op, inputs, output, self._label.removesuffix("Model"), one_of("engine", self._get("engine"), ENGINES)
+        )
+
+
+class PerColumn(HasEngine):
+    """A stage that does the same to each of its columns."""
+
+    inputCol: Param[str | None] = Param("the input column")
+    getInputCol, setInputCol = accessors(inputCol)
+    outputCol: Param[str | None] = Param("the output column; it may be the input, and no other existing column")
+    getOutputCol, setOutputCol = accessors(outputCol)
+    inputCols: Param[Names | None] = Param("the input columns, in place of inputCol")
+    getInputCols, setInputCols = accessors(inputCols)
+    outputCols: Param[Names | None] = Param("an output column for each of inputCols")
+    getOutputCols, setOutputCols = accessors(outputCols)
+
+    def _either(self, one: str, many: str, count: int | None = None) -> list[str]:
+        if self._get(one) is not None and self._get(many) is not None:
+            raise ValueError(f"{one} and {many} are both set. Set only one.")
+        if self._get(one) is None and self._get(many) is None:
+            raise Unset(f"neither {one} nor {many} is set. Set one.")
+        names = self._names(many) if self._get(one) is None else [self._name(one)]
+        if count is not None and len(names) != count:
+            raise ValueError(f"there are {count} input columns, so {many} needs {count} names, not {len(names)}.")
+        return names
+
+    def _columns(self) -> list[tuple[str, str]]:
+        inputs = self._either("inputCol", "inputCols")
+        outputs = self._either("outputCol", "outputCols", len(inputs))
+        if len(set(outputs)) < len(outputs):
+            raise ValueError(f"outputCols must differ from one another, but are {listing(outputs)}.")
+        return list(zip(inputs, outputs, strict=True))
+
+    def _per_column(self, name: str) -> list[Any]:
+        values, count = self._need(name), len(self._columns())
+        if not isinstance(values, list) or len(values) != count:
+            raise ValueError(f"{name} must be a list with one entry for each input column, of which there are {count}.")
+        return values
+
+    def _steps_of(self, ops: Sequence[Op | Sequence[Op]]) -> list[Step]:
+        """For each column, an op, or several that follow one another in its output."""
+        steps = []
+        for own, (column, output) in zip(ops, self._columns(), strict=True):
+            first, *later = [own] if isinstance(own, Op) else own
+            steps += [self._step(first, [column], output), *(self._step(op, [output], output) for op in later)]
+        return in_place_last(steps)
+
+
+def in_place_last(steps: list[Step]) -> list[Step]:
+    """So that every step of a stage reads its column as the stage was given it."""
+    return sorted(steps, key=lambda step: step.output.lower() == step.inputs[0].lower())
+
+
+class RowWise(HasEngine, Transformer):
+    """A Transformer that is a list of steps."""
+
+    _trained_on = tuple[Field, ...]()
+    """The columns that it read in fitting, if it was fitted."""
+
+    def _make_steps(self) -> list[Step]:
+        raise NotImplementedError
+
+    def _steps(self) -> list[Step]:
+        with self._named_errors():
+            return self._make_steps()
+
+    def _training_steps(self) -> list[Step]:
+        """For the rows that it was fitted on."""
+        return self._steps()
+
+    def _check(self) -> None:
+        self._steps()
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        return dataframe.transform(dataset, dataframe.bind(dataset, self._steps(), recorded=self._trained_on))
+
+
+class EachColumn(PerColumn, RowWise):
+    """A row-wise stage with one op for all its columns."""
+
+    def _op(self) -> Op:
+        raise NotImplementedError
+
+    def _make_steps(self) -> list[Step]:
+        return self._steps_of([self._op()] * len(self._columns()))
+
+
+class Combining(RowWise):
+    """A row-wise stage that makes one column out of several."""
+
+    inputCols: Param[Names | None] = Param("the input columns")
+    getInputCols, setInputCols = accessors(inputCols)
+    outputCol: Param[str | None] = Param("the output column")
+    getOutputCol, setOutputCol = accessors(outputCol)
+
+    def _op(self) -> Op:
+        raise NotImplementedError
+
+    def _make_steps(self) -> list[Step]:
+        return [self._step(self._op(), self._names("inputCols"), self._name("outputCol"))]

@@ -1,0 +1,1 @@
+"""The public stages, which `sparkops.ml` exports."""

@@ -1,0 +1,178 @@
+"""Vocabulary, HashBucket, Cross, Split, OneHot and Assemble."""
+
+from collections.abc import Sequence, Sized
+from typing import Any
+
+import pyarrow as pa
+
+from sparkops import ops
+from sparkops.ml.base import Combining, EachColumn, Stage
+from sparkops.ml.fitting import Fitting
+from sparkops.ml.params import Param, accessors, choice
+from sparkops.ml.stages.labels import Labelled
+from sparkops.ops import assemble, limits, one_hot
+from sparkops.ops.errors import checked_bool, checked_int, subject
+from sparkops.ops.types import Spec, label_type
+from sparkops.ops.vocabulary import USE_HASHING, check_label_count, checked_oov_buckets
+from sparkops.stats.base import Statistic
+from sparkops.stats.counts import MostFrequent
+
+
+def _check_label_counts(name: str, by_column: Any) -> None:
+    for labels in by_column if isinstance(by_column, list | tuple) else ():
+        if isinstance(labels, Sized):
+            check_label_count(labels)
+
+
+class _Indexing(Stage):
+    numOovBuckets: Param[int] = Param("how many ids unseen values are hashed into", 1)
+    getNumOovBuckets, setNumOovBuckets = accessors(numOovBuckets)
+
+    def _vocabulary(self, labels: Any) -> ops.Op:
+        return ops.Vocabulary(labels, self._get("numOovBuckets"))
+
+
+class VocabularyModel(_Indexing, Labelled):
+    """Gives 0 for null, 1 to `numOovBuckets` for unseen values, and the next ids to the labels in order.
+
+    >>> model = VocabularyModel(inputCol="s", outputCol="id", labelsArray=[["a", "b"]])
+    >>> model.inverse("id", "label").transform(model.transform(spark.sql("select 'b' as s"))).first()
+    Row(s='b', id=3, label='b')
+    """
+
+    labelsArray: Param[Sequence[Sequence[str | int]] | None] = Param(
+        "the labels for each input column", check=_check_label_counts
+    )
+    getLabelsArray, setLabelsArray = accessors(labelsArray)
+
+    def _ops(self) -> list[ops.Op]:
+        return [self._vocabulary(labels) for labels in self._per_column("labelsArray")]
+
+    def _first_id(self) -> int:
+        return 1 + checked_oov_buckets(self.getNumOovBuckets())
+
+
+class Vocabulary(_Indexing, Fitting):
+    """Fit ids for the most frequent values. Integers stay integers, and any other label is its text.
+
+    Null gets 0, and an unseen value is hashed into 1 to `numOovBuckets`. The labels follow by descending count, and
+    then by value. Text is compared by its bytes, and is not Unicode-normalised.
+
+    >>> model = Vocabulary(inputCol="s", outputCol="id").fit(spark.sql("select explode(array('a', 'b', null)) as s"))
+    >>> model.transform(spark.sql("select array('a', 'd', null) as s")).first().id
+    [2, 1, 0]
+    """
+
+    maxSize: Param[int] = Param("the most labels to keep", 100_000)
+    getMaxSize, setMaxSize = accessors(maxSize)
+    minCount: Param[int] = Param("how often a value must occur to be a label", 1)
+    getMinCount, setMinCount = accessors(minCount)
+    shared: Param[bool] = Param("whether all the columns get one set of ids", False)
+    getShared, setShared = accessors(shared)
+    _model_class = VocabularyModel
+
+    def _statistic_columns(self, column: str) -> list[str]:
+        return [each for each, _ in self._columns()] if checked_bool("shared", self.getShared()) else [column]
+
+    def _statistic(self, source: Spec, *others: Spec) -> Statistic:
+        most = checked_int("maxSize", self._get("maxSize"), 1, limits.VOCABULARY, USE_HASHING)
+        least_count = checked_int("minCount", self._get("minCount"), 1, 2**63 - 1)
+        of_integers = [pa.types.is_integer(label_type(each.type)) for each in (source, *others)]
+        if any(of_integers) != all(of_integers):
+            column = self._columns()[of_integers.index(True)][0]
+            raise ValueError(
+                f"{subject(self._label, [column])} holds integers, and shares its ids with a column that does not. "
+                "Cast it to string first."
+            )
+        return MostFrequent(pa.int64() if of_integers[0] else pa.string(), most, least_count, not of_integers[0])
+
+    def _stand_in(self, source: Spec, *others: Spec) -> ops.Op:
+        return self._vocabulary([])
+
+    def _learn(self, result: pa.Array, source: Spec, column: str) -> dict[str, Any]:
+        return {"labelsArray": result}
+
+    def _neutral(self, source: Spec) -> tuple[dict[str, Any], str]:
+        return {"labelsArray": []}, "it gets no labels"
+
+
+class HashBucket(EachColumn):
+    """The non-negative remainder of the hash of each value's text: `pmod(xxhash64(text), numBuckets)`.
+
+    >>> HashBucket(inputCol="s", outputCol="id", numBuckets=100).transform(spark.sql("select 'Spark' as s")).first().id
+    95
+    """
+
+    numBuckets: Param[int | None] = Param("how many buckets there are")
+    getNumBuckets, setNumBuckets = accessors(numBuckets)
+
+    def _op(self) -> ops.Op:
+        return ops.HashBucket(self._need("numBuckets"))
+
+
+class Cross(Combining):
+    """Hash each combination of the columns' labels.
+
+    Scalars give one id, and arrays give a flat array with an id for each combination. A null part gives null.
+
+    >>> df = spark.sql("select 'a' as x, array('b', null) as y")
+    >>> Cross(inputCols=["x", "y"], outputCol="xy", numBuckets=100).transform(df).first().xy
+    [11, None]
+    """
+
+    numBuckets: Param[int | None] = Param("how many buckets there are")
+    getNumBuckets, setNumBuckets = accessors(numBuckets)
+
+    def _op(self) -> ops.Op:
+        return ops.Cross(self._need("numBuckets"))
+
+
+class Split(EachColumn):
+    """Cut text at a literal delimiter, and trim the parts.
+
+    >>> Split(inputCol="s", outputCol="s", delimiter="|").transform(spark.sql("select 'Comedy | Drama' as s")).first().s
+    ['Comedy', 'Drama']
+    """
+
+    delimiter: Param[str] = Param("the text to cut at; not a pattern", ",")
+    getDelimiter, setDelimiter = accessors(delimiter)
+
+    def _op(self) -> ops.Op:
+        return ops.Split(self._get("delimiter"))
+
+
+class OneHot(EachColumn):
+    """A sparse Vector with a 1 at each id in the cell, and zeros for null.
+
+    >>> OneHot(inputCol="ids", outputCol="v", size=4).transform(spark.sql("select array(2, 0) as ids")).first().v
+    SparseVector(4, {0: 1.0, 2: 1.0})
+    """
+
+    size: Param[int | None] = Param("the size of the Vector; taken from the column's metadata when unset")
+    getSize, setSize = accessors(size)
+    handleInvalid: Param[str] = choice(
+        'for a value that is not an id below size: "error", or "null" for a null Vector', one_hot.FOR_INVALID, "error"
+    )
+    getHandleInvalid, setHandleInvalid = accessors(handleInvalid)
+
+    def _op(self) -> ops.Op:
+        return ops.OneHot(self._get("size"), self._get("handleInvalid"))
+
+
+class Assemble(Combining):
+    """Join numbers, arrays and Vectors into one Vector, which is sparse if any part is a Vector.
+
+    >>> df = spark.sql("select 1 as a, array(2, 3) as b")
+    >>> Assemble(inputCols=["a", "b"], outputCol="features").transform(df).first().features
+    DenseVector([1.0, 2.0, 3.0])
+    """
+
+    handleNull: Param[str] = choice(
+        'for a null part: "null" for a null Vector, "nan" or "zero" in its place, or "error"', assemble.FOR_NULL, "null"
+    )
+    getHandleNull, setHandleNull = accessors(handleNull)
+    categorical: Param[bool] = Param("whether ids are marked nominal, so that trees split them as categories", False)
+    getCategorical, setCategorical = accessors(categorical)
+
+    def _op(self) -> ops.Op:
+        return ops.Assemble(self.getHandleNull(), categorical=self.getCategorical())

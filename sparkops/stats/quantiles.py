@@ -1,0 +1,104 @@
+"""Medians and equal-frequency boundaries."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sparkops.ops.arrays.buffers import Flat, as_numbers
+from sparkops.stats.histogram import KeyCells, Ranked, TooCoarse
+
+
+@dataclass(frozen=True)
+class Median(Ranked):
+    """Exact: the middle value, or the mean of the middle two."""
+
+    def pick(self, cells: KeyCells) -> Flat | TooCoarse:
+        total, starts = int(cells.counts.sum()), cells.starts
+        ranks = np.array([(total - 1) // 2, total // 2])
+        at = np.searchsorted(starts, ranks, side="right") - 1
+        first, last = ranks == starts[at], ranks == starts[at] + cells.counts[at] - 1
+        known = first | last | (cells.low[at] == cells.high[at])
+        return np.where(first, cells.low[at], cells.high[at]) if known.all() else TooCoarse(at[~known])
+
+    def answer(self, values: list[Any]) -> Any:
+        lower, upper = values
+        return float(Fraction(lower + upper, 2)) if self.integers else lower / 2 + upper / 2
+
+
+@dataclass(frozen=True)
+class Boundaries:
+    values: list[Any]
+    buckets: int
+    """How many buckets hold something."""
+
+
+@dataclass(frozen=True)
+class Quantiles(Ranked):
+    """Boundaries for equally full buckets. A spike, a value with more than one bucket's share, gets its own."""
+
+    buckets: int
+    error: float
+
+    def pick(self, cells: KeyCells) -> Flat | TooCoarse:
+        """The least key of each bucket."""
+        starts, several = cells.starts, cells.low != cells.high
+        heavy = cells.counts > cells.counts.sum() / self.buckets
+        if (heavy & several).any():
+            return TooCoarse(np.flatnonzero(heavy & several))
+
+        # Runs of cells: each spike, and each stretch between spikes.
+        firsts = np.flatnonzero(heavy | np.append(True, heavy[:-1]))
+        ends, masses = np.append(firsts[1:], len(heavy)), np.add.reduceat(cells.counts, firsts)
+        shares = np.ones(len(firsts), np.int64)
+        stretches = ~heavy[firsts]
+        shares[stretches] = _apportioned(self.buckets - int(heavy.sum()), masses[stretches], (ends - firsts)[stretches])
+
+        chosen, coarse = [], []
+        for first, end, mass, share in zip(firsts, ends, masses.tolist(), shares.tolist(), strict=True):
+            ranks = starts[first] + np.array([mass * part // share for part in range(share)], np.int64)
+            at = np.searchsorted(starts, ranks, side="right") - 1
+            coarse += at[several[at] & (ranks - starts[at] > self.error * mass)].tolist()
+            # Ranks that fall on one repeated value move on to the next values.
+            steps = np.arange(share)
+            at = np.maximum.accumulate(at - steps) + steps
+            chosen += at[at < end].tolist()
+        return TooCoarse(coarse) if coarse else cells.low[chosen]
+
+    def answer(self, values: list[Any]) -> Any:
+        return Boundaries(values[1:] or values, len(values))
+
+
+def _apportioned(buckets: int, masses: Flat, most: Flat) -> Flat:
+    """Buckets for each stretch: one each, the heaviest first, and then always to where they are fullest."""
+    if len(masses) == 1:
+        return np.array([buckets])
+    shares = np.zeros(len(masses), np.int64)
+    shares[np.argsort(-masses, kind="stable")[:buckets]] = 1
+    for _ in range(buckets - len(masses) if len(masses) else 0):
+        shares[np.argmax(np.where(shares < most, masses / shares, 0))] += 1
+    return shares
+
+
+@dataclass(frozen=True)
+class Outline(Quantiles):
+    """Quantiles, and boundaries around all values, so that one outside their range has a bin of its own."""
+
+    float_type: type[np.floating[Any]]
+
+    def _keys(self, values: pa.Array) -> Flat:
+        return super()._keys(as_numbers(values))
+
+    def pick(self, cells: KeyCells) -> Flat | TooCoarse:
+        inner = super().pick(cells)
+        return inner if isinstance(inner, TooCoarse) else np.append([cells.low[0], cells.high[-1]], inner)
+
+    def answer(self, values: list[Any]) -> Any:
+        (least, most), inner = values[:2], super().answer(values[2:])
+        if self.integers:
+            return sorted({least, *inner.values, most + 1})
+        limit = float(np.finfo(self.float_type).max)  # A boundary is finite.
+        above = float(np.nextafter(self.float_type(min(most, limit)), self.float_type(limit)))
+        return sorted({max(-limit, min(value, limit)) for value in (least, *inner.values, above)})

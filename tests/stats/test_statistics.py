@@ -1,0 +1,122 @@
+"""Each statistic's definition, with no Spark."""
+
+import inspect
+import statistics
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import sparkops.drift.comparing  # With the stages, it loads every statistic.
+import sparkops.ml  # noqa: F401
+from sparkops.ops.arrays.elements import Elements
+from sparkops.plan.baseline import Bins
+from sparkops.stats.base import RowCount, Statistic
+from sparkops.stats.bins import BinCounts, Counts
+from sparkops.stats.collector import Request, collect, in_memory
+from sparkops.stats.counts import MostFrequent
+from sparkops.stats.mean_filled import MeanFilled
+from sparkops.stats.moments import MomentsByPosition, MomentsOf
+from sparkops.stats.occupancy import Occupancy
+from sparkops.stats.quantiles import Boundaries, Median, Outline, Quantiles
+from sparkops.stats.tallies import Tallies
+from sparkops.stats.totals import TotalsOf
+
+IDS = pa.array([3, 1, None, 3, 0, 3, 2, 2, None, 2], pa.int32())
+PAIRS = pa.array([[1.0, 8.0], None, [3.0, None], [5.0, 8.0]] + [None] * 6)
+CASES = [
+    (RowCount(), IDS, 10),
+    (MomentsOf(), IDS, (8, 16, pytest.approx(8), 0, 3)),
+    (MomentsByPosition(), PAIRS, ([2], [(3, 9, pytest.approx(8), 1, 5), (2, 16, 0, 8, 8)])),
+    (Median(True), IDS, 2),
+    (Quantiles(True, 2, 0), IDS, Boundaries([2], 2)),
+    (Outline(True, 2, 0, np.float64), IDS, [0, 2, 4]),
+    (MeanFilled(MomentsOf(), np.float64), IDS, (10, 20, pytest.approx(8), 0, 3)),
+    (MostFrequent(pa.int32(), 3), IDS, pa.array([2, 3, 0], pa.int32())),
+    (Tallies(pa.int32(), 2), IDS, ([2, 3], [2, 0, 3, 3])),
+    (BinCounts(Bins(boundaries=[1, 3])), IDS, Counts([1, 4, 3, 2], ([], [], []))),
+    (TotalsOf(4), IDS, ((8, 16, pytest.approx(8), 0, 3), 2, [1, 1, 3, 3])),
+    (Occupancy(5), IDS, {"null_rate": 0.2, "used": 4, "fullest": 3 / 8, "counts": [1, 1, 3, 3, 0], "coverage": None}),
+]
+
+
+def test_every_statistic_has_a_case():
+    def below(kind):
+        return {kind}.union(*map(below, kind.__subclasses__()))
+
+    ours = {
+        kind for kind in below(Statistic) if kind.__module__.startswith("sparkops.") and not inspect.isabstract(kind)
+    }
+    assert {type(statistic) for statistic, _, _ in CASES} == ours
+
+
+def pytest_generate_tests(metafunc):
+    if "expected" in metafunc.fixturenames:
+        metafunc.parametrize(("statistic", "cells", "expected"), CASES, ids=[type(case[0]).__name__ for case in CASES])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_states_have_one_schema_and_merge_in_any_order(statistic, cells, expected, seed):
+    draw = np.random.default_rng(seed)
+    batches = [*np.split(draw.permutation(len(cells)), np.sort(draw.integers(0, len(cells), 4))), np.zeros(0, int)]
+    states = [statistic.of(Elements(cells.take(rows))) for rows in batches]
+    while states[1:]:
+        draw.shuffle(order := list(range(len(states))))
+        states = [statistic.merge(pa.concat_tables(states[at] for at in order[:2])), *(states[at] for at in order[2:])]
+    found = statistic.result(statistic.finish(states[0]))
+    if isinstance(statistic, Tallies):
+        found = found.labels.to_pylist(), found.counts.ravel().tolist()
+    assert found == expected
+
+
+@pytest.mark.parametrize("partitions", [2, 7, 500])
+def test_large_close_values_keep_their_variance(partitions):
+    data = 1e12 + np.random.default_rng(3).integers(0, 8, 500)
+    assert fitted(MomentsOf(), data, partitions)[0].variance == pytest.approx(statistics.variance(data), rel=1e-4)
+
+
+def distributions(count=200_000):
+    draw = np.random.default_rng(11)
+    narrow = 1.7e9 + draw.random(count) * 1e-1
+    return {
+        "normal": draw.normal(size=count),
+        "lognormal": draw.lognormal(0, 3, count),
+        "timestamps": 1_700_000_000_000_000_000 + draw.integers(0, 10**9, count),
+        "narrow": narrow,
+        "narrow among wide": np.where(draw.random(count) < 0.5, narrow, draw.normal(size=count) * 1e30),
+    }
+
+
+def fitted(statistic, data, partitions):
+    """The statistic's result and its number of scans."""
+    parts = np.array_split(np.random.default_rng(partitions).permutation(data), partitions)
+    (result,), _, scans = collect(
+        in_memory(lambda _: ([pa.array(part)] for part in parts), data), [Request([0], statistic)]
+    )
+    return result, scans
+
+
+@pytest.mark.parametrize("name", distributions(1))
+@pytest.mark.parametrize("error", [0.001, 0])
+def test_quantiles_are_within_their_bound_for_any_partitioning(name, error):
+    data = distributions()[name]
+    results = [fitted(Quantiles(data.dtype.kind == "i", 50, error), data, parts) for parts in (1, 3, 7)]
+    assert results[0] == results[1] == results[2]
+    (found, scans), ordered, ranks = results[0], np.sort(data), np.arange(1, 50) * len(data) // 50
+    assert (ordered[ranks - int(error * len(data))] <= found.values).all() and (found.values <= ordered[ranks]).all()
+    assert scans == 1 or error == 0 or name == "narrow among wide"
+
+
+@pytest.mark.parametrize("name", distributions(1))
+@pytest.mark.parametrize("count", [150_000, 150_001])
+def test_the_median_is_exact(name, count):
+    data = distributions(count)[name]
+    assert fitted(Median(data.dtype.kind == "i"), data, 3)[0] == pytest.approx(np.median(data), rel=2e-16)
+
+
+def test_a_spike_hidden_in_continuous_data_gets_its_own_bucket():
+    data = np.concatenate([np.random.default_rng(2).normal(size=200_000), np.full(100_000, 0.5)])
+    boundaries = fitted(Quantiles(False, 10, 0.001), data, 3)[0].values
+    counts = np.bincount(np.searchsorted(boundaries, data, side="right"))
+    assert len(counts) == 10 and counts[boundaries.index(0.5) + 1] == 100_000
+    assert np.sort(counts)[-2] < 1.2 * counts.min()
