@@ -2,7 +2,8 @@
 
 from pyspark.ml import Pipeline
 from pyspark.ml.feature import OneHotEncoder, StringIndexer, VectorAssembler
-from pyspark.sql import DataFrame, functions as F
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from benchmarks.criteo import LABELS, clicks, named
 from benchmarks.harness import Bench

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pyspark.sql import DataFrame, Window, functions as F
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
 
 from benchmarks.harness import Bench, array_of
 from sparkops.ml import AnyReduce, ChooseMaximum, GroupChooseMaximum

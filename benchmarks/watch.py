@@ -3,7 +3,8 @@
 import os
 import tempfile
 
-from pyspark.sql import DataFrame, functions as F
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from benchmarks.harness import Bench, report
 from sparkops.tensorboard import ScalarLogger

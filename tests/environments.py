@@ -23,6 +23,7 @@ CONTRACT, RECOVERY = "contract/test_contract.py::test_", "job/test_recovery.py::
 EVERY_OP = f"{CONTRACT}unusual_settings"
 # These try the job's own order of steps, which no version of Spark changes.
 SWEEPS = (f"{RECOVERY}after_a_sigkill", f"{RECOVERY}a_full_disk", f"{RECOVERY}out_of_reach_the_next_run")
+TABLE_SWEEP = f"{RECOVERY}a_table_is_old_or_new_after_a_sigkill_at_any_step"
 
 ENVIRONMENTS = {
     "newest": Environment(),
@@ -32,7 +33,8 @@ ENVIRONMENTS = {
         ("ml/test_pipelines.py::test_a_cross_validator", "drift/test_drift.py::test_each_type"),
         jar=False,
     ),
-    "hive": Environment(("job/test_tables.py", f"{RECOVERY}a_table_is"), hive=True),
+    # Hive's catalog refuses other changes to a table's definition.
+    "hive": Environment(("job/test_tables.py", f"{RECOVERY}a_table_is_put_back", f"{TABLE_SWEEP}[retyped]"), hive=True),
     # The server is the same Spark, so an op's values cannot differ. Plans, errors, files and the logger can.
     "connect": Environment(
         skips=(
@@ -42,6 +44,7 @@ ENVIRONMENTS = {
             f"{CONTRACT}serving",
             "contract/test_originals.py",
             "contract/test_parity.py",
+            "contract/test_column_types.py::test_a_stage_takes_each",
             "ops/test_core_ops.py",
             "ops/expression/test_expression.py",
             "ops/expression/test_limits.py",
@@ -59,7 +62,8 @@ ENVIRONMENTS = {
             "test_structure.py",
             "test_processes.py::test_the_demo",
             "ml/test_pipelines.py::test_a_cross_validator",
-            f"{RECOVERY}a_table_is_old_or_new",
+            "contract/test_originals.py",
+            TABLE_SWEEP,
             *SWEEPS,
         )
     ),

@@ -2,7 +2,8 @@ from decimal import Decimal
 
 import pytest
 from pyspark.ml.linalg import Vectors, VectorUDT
-from pyspark.sql import functions as F, types as T
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
 from sparkops import functions as so
 from sparkops.ml import Cast

@@ -124,7 +124,7 @@ def test_only_a_few_files_reach_past_dataframes():
 
 def test_each_environment_names_tests_that_exist():
     for start in (each for environment in ENVIRONMENTS.values() for each in environment.only + environment.skips):
-        path, _, name = start.partition("::")
+        path, _, name = start.partition("[")[0].partition("::")
         assert (ROOT / "tests" / path).exists(), start
         assert not name or f"def {name}" in (ROOT / "tests" / path).read_text("utf-8"), start
 

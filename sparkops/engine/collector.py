@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, functions as F
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from sparkops.engine import sql_text as sql
 from sparkops.engine.backend import Aggregates

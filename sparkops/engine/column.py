@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
-from pyspark.sql import Column, SparkSession, functions as F, types as T
+from pyspark.sql import Column, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
 from sparkops.engine.dataframe import backends_of
 from sparkops.engine.operand import ColumnOrName, Operand

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 
 import pyarrow as pa
-from pyspark.sql import Column, functions as F
+from pyspark.sql import Column
+from pyspark.sql import functions as F
 
 from sparkops.engine import sql_text as sql
 from sparkops.ops.types import to_ddl

@@ -6,7 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark.ml.linalg import VectorUDT
-from pyspark.sql import SparkSession, types as T
+from pyspark.sql import SparkSession
+from pyspark.sql import types as T
 
 from sparkops.ops.types import Spec, is_vector, rank, to_ddl
 from sparkops.plan.names import MOST_IN_METADATA

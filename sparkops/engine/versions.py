@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import pyspark
-from pyspark.sql import SparkSession, functions as F
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as F
 
 
 @dataclass(frozen=True)

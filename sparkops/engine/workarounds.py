@@ -5,7 +5,6 @@ Everything here needs a classic session, unless it says otherwise.
 
 import contextlib
 import functools
-import importlib.util
 import inspect
 import re
 import traceback
@@ -17,7 +16,9 @@ import pyspark
 from py4j.java_gateway import is_instance_of
 from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
-from pyspark.sql import Column, SparkSession, functions as F, types as T
+from pyspark.sql import Column, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
 from pyspark.sql.pandas import utils as pandas_utils
 
 from sparkops.engine.versions import SparkVersion
@@ -29,9 +30,17 @@ def is_connect(spark: SparkSession) -> bool:
     return ".connect" in type(spark).__module__
 
 
+def observing_spoils_session(spark: SparkSession) -> bool:
+    """Whether the session cannot be serialized once it has observed a frame. For any session.
+
+    A stock LogisticRegressionModel holds its session, and so can no longer transform. 4.0 and 4.1 do this, and 4.3 not.
+    """
+    return (4, 0) <= SparkVersion.of(spark).number < (4, 3)
+
+
 def has_observation(spark: SparkSession) -> bool:
-    """The 3.5 Connect client takes an Observation, and never fills it. For any session."""
-    return not is_connect(spark) or importlib.util.find_spec("pyspark.sql.connect.observation") is not None
+    """For any session. The 3.5 Connect client never fills an Observation, and a 4.0 one cannot clone its session."""
+    return not is_connect(spark) or has_sound_observation(spark)
 
 
 @functools.cache

@@ -7,7 +7,8 @@ import threading
 import time
 from typing import cast
 
-from pyspark.sql import Column, DataFrame, Observation, SparkSession, functions as F
+from pyspark.sql import Column, DataFrame, Observation, SparkSession
+from pyspark.sql import functions as F
 
 from sparkops.drift.columns import columns_of, compared
 from sparkops.drift.comparing import baseline_as_drift

@@ -10,7 +10,7 @@ from importlib import resources
 
 from pyspark.sql import SparkSession
 
-from sparkops.engine.workarounds import JVM_ERRORS, cloned_session
+from sparkops.engine.workarounds import JVM_ERRORS, cloned_session, has_observation, observing_spoils_session
 
 
 def setting(spark: SparkSession, key: str) -> str | None:
@@ -35,13 +35,14 @@ def _prepare_local_launch(verbose: bool) -> None:
 def session(master: str | None, remote: str | None, verbose: bool, needed: Mapping[str, str]) -> Iterator[SparkSession]:
     """The job starts a session and stops it, unless one is active.
 
-    It runs with the `needed` settings, where its Spark has them. An active session is cloned to take them.
+    It runs with the `needed` settings, where its Spark has them. An active session is cloned rather than changed.
     """
     active = SparkSession.getActiveSession()
     with contextlib.nullcontext(active) if active else _own_session(master, remote, verbose) as spark:
         lacking = {key: value for key, value in needed.items() if (setting(spark, key) or value).lower() != value}
         in_words = " and ".join(f"{key} to {value}" for key, value in lacking.items())
-        with cloned_session(spark, in_words) if active and lacking else contextlib.nullcontext(spark) as ours:
+        needs_clone = lacking or (has_observation(spark) and observing_spoils_session(spark))
+        with cloned_session(spark, in_words) if active and needs_clone else contextlib.nullcontext(spark) as ours:
             for key, value in lacking.items():
                 ours.conf.set(key, value)
             yield ours

@@ -4,40 +4,39 @@ import sys
 import types
 import typing
 
-from sparkops.ml.exporting import ExportedModel as ExportedModel, export as export
-from sparkops.ml.pipeline import FeaturePipeline as FeaturePipeline, FeaturePipelineModel as FeaturePipelineModel
-from sparkops.ml.stages.buckets import (
-    Bucketize as Bucketize,
-    Discretize as Discretize,
-    DiscretizeModel as DiscretizeModel,
-)
-from sparkops.ml.stages.categorical import (
-    Assemble as Assemble,
-    Cross as Cross,
-    HashBucket as HashBucket,
-    OneHot as OneHot,
-    Split as Split,
-    Vocabulary as Vocabulary,
-    VocabularyModel as VocabularyModel,
-)
-from sparkops.ml.stages.encoding import CountEncode as CountEncode, CountEncodeModel as CountEncodeModel
+from sparkops.ml.exporting import ExportedModel as ExportedModel
+from sparkops.ml.exporting import export as export
+from sparkops.ml.pipeline import FeaturePipeline as FeaturePipeline
+from sparkops.ml.pipeline import FeaturePipelineModel as FeaturePipelineModel
+from sparkops.ml.stages.buckets import Bucketize as Bucketize
+from sparkops.ml.stages.buckets import Discretize as Discretize
+from sparkops.ml.stages.buckets import DiscretizeModel as DiscretizeModel
+from sparkops.ml.stages.categorical import Assemble as Assemble
+from sparkops.ml.stages.categorical import Cross as Cross
+from sparkops.ml.stages.categorical import HashBucket as HashBucket
+from sparkops.ml.stages.categorical import OneHot as OneHot
+from sparkops.ml.stages.categorical import Split as Split
+from sparkops.ml.stages.categorical import Vocabulary as Vocabulary
+from sparkops.ml.stages.categorical import VocabularyModel as VocabularyModel
+from sparkops.ml.stages.encoding import CountEncode as CountEncode
+from sparkops.ml.stages.encoding import CountEncodeModel as CountEncodeModel
 from sparkops.ml.stages.expression import Expression as Expression
-from sparkops.ml.stages.groups import GroupAnyReduce as GroupAnyReduce, GroupChooseMaximum as GroupChooseMaximum
-from sparkops.ml.stages.labels import Decode as Decode, LabelEncode as LabelEncode, LabelEncodeModel as LabelEncodeModel
-from sparkops.ml.stages.numeric import (
-    Impute as Impute,
-    ImputeModel as ImputeModel,
-    Scale as Scale,
-    ScaleModel as ScaleModel,
-)
-from sparkops.ml.stages.target_encoding import TargetEncode as TargetEncode, TargetEncodeModel as TargetEncodeModel
-from sparkops.ml.stages.tensors import (
-    AnyReduce as AnyReduce,
-    Cast as Cast,
-    ChooseMaximum as ChooseMaximum,
-    Pad as Pad,
-    Stack as Stack,
-)
+from sparkops.ml.stages.groups import GroupAnyReduce as GroupAnyReduce
+from sparkops.ml.stages.groups import GroupChooseMaximum as GroupChooseMaximum
+from sparkops.ml.stages.labels import Decode as Decode
+from sparkops.ml.stages.labels import LabelEncode as LabelEncode
+from sparkops.ml.stages.labels import LabelEncodeModel as LabelEncodeModel
+from sparkops.ml.stages.numeric import Impute as Impute
+from sparkops.ml.stages.numeric import ImputeModel as ImputeModel
+from sparkops.ml.stages.numeric import Scale as Scale
+from sparkops.ml.stages.numeric import ScaleModel as ScaleModel
+from sparkops.ml.stages.target_encoding import TargetEncode as TargetEncode
+from sparkops.ml.stages.target_encoding import TargetEncodeModel as TargetEncodeModel
+from sparkops.ml.stages.tensors import AnyReduce as AnyReduce
+from sparkops.ml.stages.tensors import Cast as Cast
+from sparkops.ml.stages.tensors import ChooseMaximum as ChooseMaximum
+from sparkops.ml.stages.tensors import Pad as Pad
+from sparkops.ml.stages.tensors import Stack as Stack
 
 if not typing.TYPE_CHECKING:  # Type checkers read the imports instead.
     __all__ = sorted(name for name, value in globals().items() if callable(value))

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self, dataclass_transform
 
 from pyspark.ml import Transformer
-from pyspark.ml.param import Param as SparkParam, Params
+from pyspark.ml.param import Param as SparkParam
+from pyspark.ml.param import Params
 from pyspark.sql import DataFrame
 
 from sparkops.engine import dataframe

@@ -5,7 +5,8 @@ import contextlib
 from pyspark.sql import DataFrame
 
 from sparkops.drift.result import Drift
-from sparkops.engine import dataframe, sql_text as sql
+from sparkops.engine import dataframe
+from sparkops.engine import sql_text as sql
 from sparkops.engine.schemas import schema_of
 from sparkops.ml.exporting import bind_saved, drift_of
 from sparkops.ops.errors import ColumnError, RefusedColumnError, subject

@@ -5,7 +5,9 @@ from sparkops.ops.assemble import Assemble as Assemble
 from sparkops.ops.base import Op as Op
 from sparkops.ops.bucketize import Bucketize as Bucketize
 from sparkops.ops.cast import Cast as Cast
-from sparkops.ops.choose_maximum import BestIndex as BestIndex, ChooseMaximum as ChooseMaximum, Pick as Pick
+from sparkops.ops.choose_maximum import BestIndex as BestIndex
+from sparkops.ops.choose_maximum import ChooseMaximum as ChooseMaximum
+from sparkops.ops.choose_maximum import Pick as Pick
 from sparkops.ops.cross import Cross as Cross
 from sparkops.ops.expression.op import Expression as Expression
 from sparkops.ops.fold import Fold as Fold

@@ -14,8 +14,7 @@ from pyspark.sql import Observation
 
 from sparkops.engine.collector import Aggregation
 from sparkops.engine.sql.statistics import aggregates
-from sparkops.engine.versions import SparkVersion
-from sparkops.engine.workarounds import has_observation, has_sound_observation
+from sparkops.engine.workarounds import has_sound_observation
 from sparkops.engine.workspace import Slots
 from sparkops.stats.collector import Collected, collect
 from sparkops.stats.totals import Totals
@@ -35,43 +34,6 @@ def _checking() -> Iterator[None]:
         raise Inexact(f"a scan to check the totals failed ({first_line})") from None
 
 
-class _Observed:
-    """A frame under `observe`."""
-
-    def __init__(self, watched: Watched, *, is_sound: bool) -> None:
-        """Where `observe` is sound, it makes histograms, and hears of actions on frames that are made from this one."""
-        self._name, self._requests = uuid.uuid4().hex, watched.requests(histograms=is_sound)
-        self._observation, space = Observation(self._name), Slots(watched.frame, watched.plan)
-        self._aggregation = Aggregation(aggregates(space, self._requests), self._requests)
-        space.frame = space.frame.observe(self._observation if is_sound else self._name, *self._aggregation.columns)
-        self.frame = space.finish()
-        self._execution: Any = None
-
-    def _reading(self, metrics: Any) -> Collected | None:
-        return collect(lambda _: self._aggregation.finished(metrics), self._requests) if metrics else None
-
-    def take_latest(self) -> Collected | None:
-        """From the latest action since the last call. It needs `is_sound`, and on Connect it never blocks."""
-        try:
-            metrics = self._observation.get
-        except Exception:  # The server could not compute them.
-            return None
-        reading = self._reading(metrics)
-        metrics.clear()
-        return reading
-
-    def take_direct(self) -> tuple[bool, Collected | None]:
-        """Whether `frame` itself was collected or written since the last call, and what that action read.
-
-        `take`, `show` and `count` act on a frame that they make from it, so they do not show here.
-        """
-        execution = self.frame.executionInfo
-        if execution is None or execution is self._execution:
-            return False, None
-        self._execution, metrics = execution, dict(execution.flows).get(self._name)
-        return True, self._reading(metrics)
-
-
 class ObservedWatch(Watch):
     """For Spark 4.3 and later. The totals are the action's own, and a count of the rows shows that it read them all.
 
@@ -84,11 +46,39 @@ class ObservedWatch(Watch):
         if not all_rows_read:
             with contextlib.suppress(Inexact), _checking():  # The flush counts again, and reports a failure.
                 self._rows = watched.frame.count()
-        self._observed = _Observed(watched, is_sound=True)
-        self.frame = self._observed.frame
+        self._name, self._requests = uuid.uuid4().hex, watched.requests
+        self._observation, space = Observation(self._name), Slots(watched.frame, watched.plan)
+        self._aggregation = Aggregation(aggregates(space, self._requests), self._requests)
+        space.frame = space.frame.observe(self._observation, *self._aggregation.columns)
+        self.frame = space.finish()
+        self._execution: Any = None
+
+    def _reading(self, metrics: Any) -> Collected | None:
+        return collect(lambda _: self._aggregation.finished(metrics), self._requests) if metrics else None
+
+    def _take_latest(self) -> Collected | None:
+        """From the latest action since the last call, also on a frame that is made from this one. It never blocks."""
+        try:
+            metrics = self._observation.get
+        except Exception:  # The server could not compute them.
+            return None
+        reading = self._reading(metrics)
+        metrics.clear()
+        return reading
+
+    def _take_direct(self) -> Collected | None:
+        """From an action since the last call that collected or wrote `frame` itself.
+
+        `take`, `show` and `count` act on a frame that they make from it, so they do not show here.
+        """
+        execution = self.frame.executionInfo
+        if execution is None or execution is self._execution:
+            return None
+        self._execution = execution
+        return self._reading(dict(execution.flows).get(self._name))
 
     def take(self) -> Sequence[Totals] | None:
-        (_, direct), latest = self._observed.take_direct(), self._observed.take_latest()
+        direct, latest = self._take_direct(), self._take_latest()
         if direct and direct.rows == self._rows:
             return direct.results
         if latest is None:
@@ -109,36 +99,26 @@ class ObservedWatch(Watch):
 
 
 class ScannedWatch(Watch):
-    """For an older server or client. It scans before the action can change the source, and then confirms the totals.
-
-    `observe` confirms them where it reports, and otherwise a second scan does.
-    """
+    """For an older server or client. It scans before the action can change the source, and again to confirm that."""
 
     def __init__(self, watched: Watched) -> None:
         super().__init__(watched)
-        spark = watched.frame.sparkSession
+        self.frame = watched.frame
         self._before: Collected | Inexact
         try:
             with _checking():
                 self._before = watched.scan()
         except Inexact as failure:
             self._before = failure
-        # On 4.0, `observe` cannot fail the action if it has only plain numbers, and a name in place of an Observation.
-        can_observe = has_observation(spark) and SparkVersion.of(spark).number >= (4, 0)
-        self._observed = _Observed(watched, is_sound=False) if can_observe else None
-        self.frame = self._observed.frame if self._observed else watched.frame
 
     def take(self) -> Sequence[Totals] | None:
-        acted, reading = self._observed.take_direct() if self._observed else (False, None)
-        if self.flushed and not acted:
+        if self.flushed:
             return None  # At a later step, with no sign of an action, the same totals would be made up.
         if isinstance(self._before, Inexact):
             raise self._before
-        # Any other number of rows may be from a stage that ran twice, so it neither confirms nor refutes.
-        if reading is None or reading.rows != self._before.rows:
-            with _checking():
-                reading = self.watched.scan(histograms=False)
-        if reading.rows != self._before.rows or not all(map(Totals.matches, reading.results, self._before.results)):
+        with _checking():
+            after = self.watched.scan()
+        if after.rows != self._before.rows or not all(map(Totals.matches, after.results, self._before.results)):
             raise Inexact(_CHANGED)
         return self._before.results
 

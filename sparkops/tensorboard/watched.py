@@ -39,13 +39,10 @@ class Watched:
             except ColumnError as error:
                 raise error.about(caller, [name]) from None
         self.statistics = [TotalsOf(self.plan.specs[slot].ids or 0) for slot in self.slots]
+        self.requests = [Request([slot], each) for slot, each in zip(self.slots, self.statistics, strict=True)]
 
-    def requests(self, *, histograms: bool = True) -> list[Request]:
-        pairs = zip(self.slots, self.statistics, strict=True)
-        return [Request([slot], statistic if histograms else TotalsOf()) for slot, statistic in pairs]
-
-    def scan(self, *, histograms: bool = True) -> Collected:
-        return collect(scan_of(self.frame, self.plan), self.requests(histograms=histograms))
+    def scan(self) -> Collected:
+        return collect(scan_of(self.frame, self.plan), self.requests)
 
     def values(self, totals: Iterable[Totals]) -> Values:
         values: Values = {}

@@ -46,12 +46,12 @@ class AccumulatedWatch(Watch):
     def __init__(self, watched: Watched) -> None:
         super().__init__(watched)
         self._inbox, space = Inbox(watched.frame.sparkSession.sparkContext), Slots(watched.frame, watched.plan)
-        slots = slots_of(requests := watched.requests())
+        slots = slots_of(watched.requests)
         # A seeded `rand` gives each row an id that a retry repeats. A join with a stream would refuse
         # `monotonically_increasing_id`, and `spark_partition_id` is 0 for all rows of a frame made on the driver.
         given = [*space.add_sql(["rand(0)"]), *space.readable(slots)]
         types = [pa.float64(), *(watched.plan.specs[slot].type for slot in slots)]
-        worker = Worker(WatchTask(requests, self._inbox.sender).run, types, batch_rows=2**16)
+        worker = Worker(WatchTask(watched.requests, self._inbox.sender).run, types, batch_rows=2**16)
         (passed,) = through_udf(space, worker, given, [Spec(pa.bool_())], arrow=True, pinned=True)
         space.frame = space.frame.where(passed)  # Without a use, Spark would prune the UDF.
         self.frame = space.finish()

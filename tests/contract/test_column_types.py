@@ -12,7 +12,8 @@ from pyspark.ml.linalg import Matrices, Vectors
 from pyspark.mllib.linalg import Vectors as OldVectors
 from pyspark.sql import functions as F
 
-from sparkops import functions as so, ml
+from sparkops import functions as so
+from sparkops import ml
 from tests.helpers import NAN, column, exact, frame_of, needs_spark_4, setting, spark_version
 
 XY = {"inputCol": "x", "outputCol": "y"}

@@ -5,7 +5,8 @@ import pytest
 from pyspark.ml import Pipeline
 
 import sparkops
-from sparkops import functions as so, ml
+from sparkops import functions as so
+from sparkops import ml
 from sparkops.tensorboard import ScalarLogger
 from tests.helpers import setting
 

@@ -11,7 +11,8 @@ import pytest
 from pyspark.ml.linalg import Vectors
 from pyspark.sql import functions as F
 
-from sparkops import functions as so, ml
+from sparkops import functions as so
+from sparkops import ml
 from sparkops.engine.jvm import forms, loading
 from tests.contract import reference
 from tests.helpers import ROOT, column, exact, frame_of, jobs_started, physical_plan, setting

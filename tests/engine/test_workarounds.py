@@ -2,18 +2,22 @@
 
 import importlib.metadata
 import re
+import subprocess
 import tomllib
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pandas as pd
+import pyspark
 import pytest
 from pyspark import SparkContext
 from pyspark.ml.linalg import Vectors
-from pyspark.sql import Observation, SparkSession, functions as F
+from pyspark.sql import Observation, SparkSession
+from pyspark.sql import functions as F
 from pyspark.status import SparkStageInfo
 
-from sparkops.engine.workarounds import has_sound_observation
+from sparkops.engine.workarounds import has_sound_observation, observing_spoils_session
 from tests.helpers import ROOT, spark_version
 
 pytestmark = pytest.mark.classic
@@ -28,7 +32,18 @@ def test_has_observation():
     assert any(each.startswith("pyspark>=3.") for each in requirements)
 
 
+@pytest.mark.process
+def test_observing_spoils_session():
+    """Spark 3.5 has no such field."""
+    jars = Path(pyspark.__file__).parent / "jars/*"
+    fields = subprocess.getoutput(f"javap -p -cp '{jars}' org.apache.spark.sql.classic.SparkSession")
+    found = re.search(r"(transient )?\S+ObservationManager observationManager;", fields)
+    assert observing_spoils_session(None) == bool(found and not found[1])
+
+
 def test_has_sound_observation(spark):
+    if observing_spoils_session(spark):
+        pytest.skip("It would spoil the session for the tests that follow.")
     observation = Observation()
     spark.range(0, 4, 1, 2).observe(observation, F.count("id").alias("rows")).orderBy(F.desc("id")).collect()
     assert observation.get["rows"] == (4 if has_sound_observation(spark) else 8)

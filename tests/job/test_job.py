@@ -5,8 +5,11 @@ import re
 
 import pytest
 from pyspark.errors import AnalysisException
+from pyspark.ml.classification import LogisticRegression
+from pyspark.ml.linalg import Vectors
 
 import sparkops
+from sparkops.engine.workarounds import is_connect
 from sparkops.job import run
 from sparkops.job.failures import in_brief
 from sparkops.plan import storage
@@ -70,9 +73,23 @@ def test_the_sessions_settings_change_nothing(job, key):
     source = job.file("Price (usd),.*\n17,a\n,\nPrice (usd),.*\n40,b\n")
     stages = [{"op": "scale", "input_col": "price (usd)", "output_col": "z", "strategy": "minmax"}]
     with setting(job.spark, key, "true"):
+        if "Regex" in key and is_connect(job.spark) and not hasattr(job.spark, "cloneSession"):
+            assert f"cannot clone its session. Set {key} to false" in job.refusal(source, stages=stages)
+            return
         job.run(source, stages=stages)
         assert job.spark.conf.get(key) == "true"
     assert job.rows() == [("17", "a", 0), ("40", "b", 1)]
+
+
+def test_a_stock_classifier_works_after_a_job_in_its_session(job):
+    """It holds its session, which Spark 4.0 cannot serialize once it has observed a frame."""
+    job.run(
+        job.file("age\n17\n"),
+        tensorboard={"log_dir": str(job.folder / "runs"), "watch": ["y"]},
+        stages=[{"op": "scale", "input_col": "age", "output_col": "y"}],
+    )
+    rows = job.spark.createDataFrame([(Vectors.dense(0), 0), (Vectors.dense(1), 1)], ["features", "label"])
+    assert [row.prediction for row in LogisticRegression(maxIter=2).fit(rows).transform(rows).collect()] == [0, 1]
 
 
 def test_a_column_with_no_values_is_reported_and_the_job_goes_on(job):
@@ -98,11 +115,11 @@ def test_the_model_and_the_curves_go_to_dbfs(job, monkeypatch):
 
 
 def test_a_client_without_observations_counts_and_watches_by_scanning(job, monkeypatch):
-    """As the 3.5 Connect client is."""
+    """As on Spark Connect before 4.3."""
     monkeypatch.setattr(logger, "is_connect", lambda spark: True)
     monkeypatch.setattr(connect_watches, "has_sound_observation", lambda spark: False)
+    monkeypatch.setattr(run, "has_observation", lambda spark: False)
     for module in (run, connect_watches):
-        monkeypatch.setattr(module, "has_observation", lambda spark: False)
         monkeypatch.delattr(module, "Observation")
     logging = {"log_dir": str(job.folder / "runs"), "watch": ["bucket"], "aggregates": ["sum"]}
     printed = job.run(job.file(f"{PEOPLE},,,\n"), tensorboard=logging)

@@ -1,4 +1,4 @@
-"""A table as the output. `make test-hive` runs these with Hive's catalog too."""
+"""A table as the output. `make test ON=hive` runs these with Hive's catalog too."""
 
 import os
 from datetime import date

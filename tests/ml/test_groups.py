@@ -2,7 +2,8 @@ import random
 
 import pytest
 from pyspark.ml.linalg import VectorUDT
-from pyspark.sql import functions as F, types as T
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
 from sparkops.ml import GroupAnyReduce, GroupChooseMaximum
 from tests.contract import generated, reference

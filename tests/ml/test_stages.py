@@ -10,7 +10,8 @@ import pytest
 from pyspark.ml import Pipeline, PipelineModel
 from pyspark.sql import functions as F
 
-from sparkops import functions as so, ml
+from sparkops import functions as so
+from sparkops import ml
 from sparkops.engine import workarounds
 from sparkops.ml.base import Stage
 from tests.helpers import column, frame_of, jobs_started, physical_plan, setting

@@ -6,10 +6,12 @@ import pytest
 from pyspark.ml import Pipeline
 from pyspark.ml.feature import VectorAssembler
 from pyspark.ml.linalg import Vectors, VectorUDT
-from pyspark.sql import functions as F, types as T
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
 import sparkops
-from sparkops import functions as so, ml
+from sparkops import functions as so
+from sparkops import ml
 from tests.helpers import NAN, column, exact, frame_of
 
 XY = {"inputCol": "x", "outputCol": "y"}

@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 from pyspark import TaskContext
 from pyspark.ml.linalg import Vectors, VectorUDT
-from pyspark.sql import functions as F, types as T
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
 from sparkops.engine import workarounds
 from sparkops.ml import Bucketize

@@ -16,15 +16,13 @@ def log(tmp_path):
     return ScalarLogger(tmp_path / "run")
 
 
-@pytest.fixture(params=["observed", "scanned first", "never observed"])
+@pytest.fixture(params=["observed", "scanned first"])
 def way(request, spark, monkeypatch):
-    """A new server also stands in for a 4.0 one, and for a 3.5 client."""
+    """A new server also stands in for an older one."""
     if not is_connect(spark) or (request.param == "observed" and spark_version(spark) < (4, 3)):
         pytest.skip("It needs a Spark Connect server that is new enough.")
     if request.param != "observed":
         monkeypatch.setattr(connect_watches, "has_sound_observation", lambda spark: False)
-    if request.param == "never observed":
-        monkeypatch.setattr(connect_watches, "has_observation", lambda spark: False)
     return request.param
 
 
@@ -46,7 +44,6 @@ def test_a_limit_never_gives_the_totals_of_its_rows(spark, log, tmp_path, way):
         assert sums(log, tmp_path) == [4950]
 
 
-@pytest.mark.parametrize("way", ["observed", "scanned first"], indirect=True)
 def test_a_cache_that_is_filled_in_two_goes(spark, log, tmp_path, way):
     watched = log.watch(spark.range(0, 6, 1, 2), "id", "sum").cache()
     watched.take(1)
@@ -58,7 +55,6 @@ def test_a_cache_that_is_filled_in_two_goes(spark, log, tmp_path, way):
         assert sums(log, tmp_path) == [15]
 
 
-@pytest.mark.parametrize("way", ["observed", "scanned first"], indirect=True)
 def test_a_source_that_is_replaced_by_the_rows_read(spark, log, tmp_path, way):
     table = "replaced"
     spark.range(0, 100, 1, 1).write.mode("overwrite").saveAsTable(table)
@@ -72,7 +68,7 @@ def test_a_write_to_its_own_source(spark, log, tmp_path, way):
     table = "appended"
     spark.range(0, 4, 1, 1).write.mode("overwrite").saveAsTable(table)
     log.watch(spark.table(table), "id", "sum").write.insertInto(table)
-    if way == "never observed":
+    if way == "scanned first":
         assert sums(log, tmp_path, "its source has changed") == []
     else:
         assert sums(log, tmp_path) == [6]
@@ -88,7 +84,6 @@ def test_a_frame_that_differs_each_time(spark, log, tmp_path, way):
         assert sums(log, tmp_path, "not the same each time") == []
 
 
-@pytest.mark.parametrize("way", ["observed", "scanned first"], indirect=True)
 def test_a_scan_that_fails_costs_only_the_point(spark, log, tmp_path, way):
     frame = spark.range(0, 100, 1, 1).where("assert_true(id < 50, 'injected') is null")
     assert log.watch(frame, "id", "sum").first() == (0,)
@@ -101,14 +96,13 @@ def test_a_scan_that_fails_costs_only_the_point(spark, log, tmp_path, way):
         ("observed", False, False, ["count"]),
         ("observed", True, True, []),
         ("observed", True, False, ["count", "count"]),
-        ("scanned first", False, False, ["scan"]),
-        ("scanned first", True, False, ["scan", "scan"]),
+        ("scanned first", False, False, ["scan", "scan"]),
     ],
     indirect=["way"],
 )
 def test_scans_are_few(spark, log, tmp_path, way, monkeypatch, derived, promised, expected):
     frame, scans, scan = spark.range(0, 4, 1, 1), [], Watched.scan
-    monkeypatch.setattr(Watched, "scan", lambda self, **how: scans.append("scan") or scan(self, **how))
+    monkeypatch.setattr(Watched, "scan", lambda self: scans.append("scan") or scan(self))
     monkeypatch.setattr(frame, "count", lambda count=frame.count: scans.append("count") or count())
     watched = log.watch(frame, "id", "sum", all_rows_read=promised)
     (watched.select("id") if derived else watched).write.format("noop").mode("overwrite").save()

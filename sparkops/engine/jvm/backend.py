@@ -8,7 +8,8 @@ from typing import ClassVar
 import pyarrow as pa
 from pyspark.sql import Column, SparkSession
 
-from sparkops.engine import budget, sql_text as sql
+from sparkops.engine import budget
+from sparkops.engine import sql_text as sql
 from sparkops.engine.backend import Aggregator
 from sparkops.engine.jvm import loading, statistics
 from sparkops.engine.jvm.forms import JAVA_FORMS, Argument, is_too_large, own_values

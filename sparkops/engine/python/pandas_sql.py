@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 from pyspark.ml.linalg import VectorUDT
-from pyspark.sql import Column, functions as F, types as T
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
 from sparkops.engine import sql_text as sql
 from sparkops.engine.python.pandas_worker import NAN_MARK, NULL_MARK, is_marked

@@ -6,7 +6,9 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql import SparkSession, functions as F, types as T
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
 from sparkops.engine.python.pandas_worker import wire_types
 from sparkops.engine.python.shipping import Shipped

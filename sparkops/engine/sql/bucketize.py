@@ -17,8 +17,6 @@ from sparkops.ops.bucketize import HOLDS_NAN
 from sparkops.ops.types import to_ddl
 
 _MOST_WITHOUT_TABLES = 7
-# The interpreter pays for every node alike, and a lookup has as many as eight levels of a tree.
-_MOST_WITHOUT_TABLES_INTERPRETED = 255
 _MOST_IN_TREE = 24
 _MOST_SPIKES = 4
 # Past these, one row's code and tables outgrow the CPU's caches, where a kernel takes a column at a time.
@@ -92,8 +90,7 @@ def bucketize(op: Bucketize, cell: Cell) -> Sql:
     def among(x: str, chosen: Flat) -> str:
         return _tree(below(x, chosen), counts[chosen].tolist(), _unless_missing(op, cell, x, str(len(given))))
 
-    interpreted = cell.rank and not cell.compiles_lambdas
-    if len(cuts) <= (_MOST_WITHOUT_TABLES_INTERPRETED if interpreted else _MOST_WITHOUT_TABLES):
+    if len(cuts) <= _MOST_WITHOUT_TABLES:
         return Sql(cell.each(lambda x: among(x, np.arange(len(cuts)))), 2 * len(cuts) + 7, len(cuts) + 2)
     if pa.types.is_decimal(wide) or not (segments := lookup.segments(cuts, counts)):
         return Sql(cell.each(lambda x: _unless_missing(op, cell, x, _search(x, given, ddl))), 16, 3, True)

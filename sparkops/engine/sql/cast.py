@@ -7,7 +7,8 @@ import pyarrow as pa
 from sparkops.engine import sql_text as sql
 from sparkops.engine.budget import Sql
 from sparkops.engine.sql.forms import Cell, form
-from sparkops.ops import Cast, cast as rules
+from sparkops.ops import Cast
+from sparkops.ops import cast as rules
 from sparkops.ops.arrays.text import BLANKS
 from sparkops.ops.types import element, is_vector, nest, to_ddl
 

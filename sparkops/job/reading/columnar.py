@@ -5,7 +5,8 @@ import contextlib
 from collections.abc import Sequence
 
 import pyarrow.parquet as pq
-from pyspark.sql import DataFrame, types as T
+from pyspark.sql import DataFrame
+from pyspark.sql import types as T
 
 from sparkops.engine.workarounds import JVM_ERRORS
 from sparkops.job.locations import Location

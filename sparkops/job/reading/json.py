@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection, Iterator
 
-from pyspark.sql import DataFrame, types as T
+from pyspark.sql import DataFrame
+from pyspark.sql import types as T
 
 from sparkops.engine import sql_text as sql
 from sparkops.engine.versions import SparkVersion

@@ -7,7 +7,8 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from pyspark.sql import DataFrame, SparkSession, functions as F
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
 from sparkops.job.catalog import Table
 from sparkops.job.config import Config, Place

@@ -7,7 +7,8 @@ from dataclasses import replace
 from enum import IntEnum
 from typing import Any, Self
 
-from pyspark.sql import DataFrame, functions as F
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from sparkops.job.catalog import Table
 from sparkops.job.locations import Location, Reachable, Resolver, literally

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from enum import StrEnum
 from urllib.parse import unquote
 
-from pyspark.sql import Column, DataFrame, DataFrameWriter, SparkSession, Window, functions as F, types as T
+from pyspark.sql import Column, DataFrame, DataFrameWriter, SparkSession, Window
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
 from sparkops.engine import sql_text as sql
 from sparkops.job.config import OVERWRITE_MODE, Place

@@ -1,6 +1,7 @@
 """A path as the output, and the two ways to write one."""
 
-from pyspark.sql import DataFrame, SparkSession, types as T
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import types as T
 
 from sparkops.engine import sql_text as sql
 from sparkops.job.config import OVERWRITE_MODE, Place

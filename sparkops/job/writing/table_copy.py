@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 
-from pyspark.sql import DataFrame, functions as F
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from sparkops.engine import sql_text as sql
 from sparkops.job.catalog import Partition, partition_clause, partition_of

@@ -3,7 +3,8 @@
 from abc import abstractmethod
 
 from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, functions as F
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from sparkops.job.session import setting
 from sparkops.job.writing import columns

@@ -2,7 +2,8 @@
 
 import warnings
 
-from pyspark.sql import DataFrame, SparkSession, types as T
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import types as T
 
 from sparkops.job.catalog import Table
 from sparkops.job.config import OVERWRITE_MODE, Place
