@@ -59,6 +59,11 @@ class _Merger:
         return self._merge(pa.concat_tables(self.states))
 
 
+def _added_up(states: Sequence[State]) -> State:
+    """One batch's state has each key only once already."""
+    return added_up(*states) if states[1:] else states[0]
+
+
 class _SpillingPartition(Partition):
     """It holds counted states apart, for the task to pass on when they fill their memory."""
 
@@ -79,9 +84,8 @@ class _SpillingPartition(Partition):
 
     def spill(self, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         self._held = 0
-        while self._counts:
-            number, own = self._counts.popitem()
-            yield from state_rows.by_key(number, added_up(*own) if own[1:] else own[0], schema)
+        for number in list(self._counts):
+            yield from state_rows.by_key(number, _added_up(self._counts.pop(number)), schema)
 
 
 @dataclass
