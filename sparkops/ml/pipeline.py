@@ -1,7 +1,6 @@
 """A Pipeline that plans its sparkops stages together."""
 
 import copy
-import itertools
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -86,10 +85,12 @@ class FeaturePipelineModel(Saved, PipelineModel):
 
     def _bound(self, frame: DataFrame) -> list[tuple[Any, DataFrame]]:
         """A plan for each run, or the stage that is not ours, with the frame that it is given."""
-        runs = self._runs()
-        frames = itertools.accumulate(runs[:-1], lambda given, run: run.transform(given), initial=frame)
-        pairs = zip(runs, frames, strict=False)
-        return [(run.bind(given) if run.is_ours else run.stages[0], given) for run, given in pairs]
+        bound, runs = [], self._runs()
+        for run in runs:
+            bound.append((part := run.bind(frame) if run.is_ours else run.stages[0], frame))
+            if run is not runs[-1]:
+                frame = dataframe.transform(frame, part) if run.is_ours else run.transform(frame)
+        return bound
 
     def __repr__(self) -> str:
         return _described(self, self.stages)

@@ -46,15 +46,15 @@ class ObservedWatch(Watch):
         if not all_rows_read:
             with contextlib.suppress(Inexact), _checking():  # The flush counts again, and reports a failure.
                 self._rows = watched.frame.count()
-        self._name, self._requests = uuid.uuid4().hex, watched.requests
+        self._name = uuid.uuid4().hex
         self._observation, space = Observation(self._name), Slots(watched.frame, watched.plan)
-        self._aggregation = Aggregation(aggregates(space, self._requests), self._requests)
+        self._aggregation = Aggregation(aggregates(space, watched.requests), watched.requests)
         space.frame = space.frame.observe(self._observation, *self._aggregation.columns)
         self.frame = space.finish()
         self._execution: Any = None
 
     def _reading(self, metrics: Any) -> Collected | None:
-        return collect(lambda _: self._aggregation.finished(metrics), self._requests) if metrics else None
+        return collect(lambda _: self._aggregation.finished(metrics), self.watched.requests) if metrics else None
 
     def _take_latest(self) -> Collected | None:
         """From the latest action since the last call, also on a frame that is made from this one. It never blocks."""
