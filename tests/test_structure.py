@@ -96,7 +96,7 @@ def test_generic_code_names_no_op():
     }
     casting = {"sparkops.plan.conversions", "sparkops.serving.conform", "sparkops.serving.mlflow_predictor"}
     casting |= {"sparkops.ml.configured", "sparkops.job.numbers"}
-    assert {module for module in naming if not within(module, "sparkops.ml.stages")} == casting | {
+    assert {module for module in naming if not within(module, "sparkops.ml.stages", "sparkops.ml.stock")} == casting | {
         "sparkops.stats.bins"
     }
 

@@ -163,9 +163,11 @@ def export(
     """Write a model for `sparkops.load` and `ExportedModel`.
 
     Args:
-        model: A row-wise stage, a fitted pipeline of them, or an ExportedModel.
+        model: A row-wise stage, one of the stages of `pyspark.ml` that the manual lists, a fitted pipeline of those,
+            a CrossValidatorModel, or an ExportedModel.
         path: A folder: a local path, `dbfs:/...`, or a URI that `pyarrow.fs` knows.
-        schema: The input types, as a StructType or DDL. Fitted models know theirs, and `baseline` has them.
+        schema: The input types, as a StructType or DDL. sparkops' fitted models know theirs, and `baseline` has
+            them. Otherwise a stock stage's input is a double, text or a Vector, where that cannot change a result.
         overwrite: Whether to replace a model that is there.
         outputs: The only columns to give. The stages and inputs that they do not need are left out.
         baseline: The training rows. Their null rates and distributions are stored, for `compare`.

@@ -8,7 +8,7 @@ from pyspark.ml import Estimator, Pipeline, PipelineModel, Transformer
 from pyspark.sql import DataFrame, SparkSession
 
 from sparkops.engine import dataframe
-from sparkops.engine.schemas import is_case_sensitive
+from sparkops.engine.schemas import is_case_sensitive, schema_of
 from sparkops.ml.extras import Extras
 from sparkops.ml.fitting import fit_together
 from sparkops.ml.persistence import Saved
@@ -16,7 +16,7 @@ from sparkops.ml.pipeline_updates import updated_pipeline
 from sparkops.ml.recorded import plan_for_names
 from sparkops.ml.reports import Summary, explanation, summarize
 from sparkops.ml.stage import Stage
-from sparkops.ml.walk import Run, runs_of
+from sparkops.ml.walk import INPUT_PARAMS, Run, all_runs_of, columns_named, runs_of
 from sparkops.plan.binding import Plan, not_written
 from sparkops.plan.model_file import field_from_json, field_to_json
 from sparkops.plan.names import feature_names
@@ -37,6 +37,12 @@ def _described(pipeline: object, stages: Sequence[Any]) -> str:
     return f"{type(pipeline).__name__}(stages=[{names}{more}])"
 
 
+def _stock_inputs(model: PipelineModel, dataset: DataFrame) -> list[Field]:
+    names = [name for run in all_runs_of(model) for name in columns_named(run.stages[0], INPUT_PARAMS)]
+    keys = {each.lower() for name in names for each in (name.strip("`"), name.partition(".")[0])}
+    return [field for field in schema_of(dataset.schema).fields if field.name.lower() in keys] if keys else []
+
+
 class FeaturePipelineModel(Saved, PipelineModel):
     """A fitted FeaturePipeline. Each run of row-wise stages makes at most one round trip to Python.
 
@@ -51,6 +57,8 @@ class FeaturePipelineModel(Saved, PipelineModel):
 
     _trained_on: Sequence[Sequence[Field]] = ()
     """The columns that each run of sparkops stages read in fitting."""
+    _stock_inputs: Sequence[Field] = ()
+    """Those of the training frame that Spark ML's own stages read, since they record no types."""
     _scans: int | None = None
     _training_frame: DataFrame | None = None
     _findings: Findings | None = None
@@ -162,12 +170,14 @@ class FeaturePipelineModel(Saved, PipelineModel):
         return self.stages
 
     def _saved_state(self) -> dict[str, Any]:
-        return {"inputs": [[field_to_json(field) for field in run] for run in self._trained_on], "scans": self._scans}
+        state = {"inputs": [[field_to_json(field) for field in run] for run in self._trained_on], "scans": self._scans}
+        return state | ({"stock_inputs": list(map(field_to_json, self._stock_inputs))} if self._stock_inputs else {})
 
     @classmethod
     def _restore(cls, params: dict[str, Any], state: dict[str, Any], stages: list[Any]) -> Self:
         model = cls(stages)
         model._trained_on = [[field_from_json(field) for field in run] for run in state["inputs"]]
+        model._stock_inputs = list(map(field_from_json, state.get("stock_inputs", ())))
         model._scans = state["scans"]
         return model
 
@@ -221,7 +231,7 @@ class FeaturePipeline(Saved, Pipeline):
                 trained_on.append(run.bind(given[start]).input_fields())
             start += len(run.stages)
         model._trained_on, model._scans, model._training_frame = trained_on, scans, dataset
-        model._findings = extras.findings
+        model._findings, model._stock_inputs = extras.findings, _stock_inputs(model, dataset)
         return model
 
     def _saved_params(self) -> dict[str, Any]:

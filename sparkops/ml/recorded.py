@@ -1,9 +1,10 @@
 """A model as one plan, without a DataFrame: its stages' steps, on the input types that they recorded in fitting."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
+import pyarrow as pa
 from pyspark.errors import PySparkRuntimeError
 from pyspark.ml import Estimator, PipelineModel
 from pyspark.sql import DataFrame, SparkSession
@@ -12,14 +13,19 @@ from pyspark.sql import functions as F
 from sparkops.engine import sql_text as sql
 from sparkops.engine.schemas import is_case_sensitive
 from sparkops.ml.base import RowWise, Supplying
+from sparkops.ml.stock.runs import EXPORTED, StockRun, runs_to_export
 from sparkops.ml.walk import Run, all_runs_of, columns_named
+from sparkops.ops.base import FromSparkML
+from sparkops.ops.errors import ColumnError, RefusedColumnError, listing
+from sparkops.ops.types import Spec
 from sparkops.plan.absent import optional_columns
 from sparkops.plan.binding import Plan, not_written
-from sparkops.plan.schema import Field, MissingColumn, Schema, joined_fields
+from sparkops.plan.schema import Field, Path, Schema, fields_of, joined_fields
 from sparkops.plan.steps import SCRATCH, Step
 
 Key = Callable[[str], str]
 _OUTPUT_PARAMS = ("outputCol", "outputCols", "predictionCol", "rawPredictionCol", "probabilityCol", "leafCol")
+_PASS_SCHEMA = "Pass schema=df.schema."
 _KEPT = "__sparkops_kept"
 _EXPORT_EARLIER = "Export the stages before it, as FeaturePipelineModel(model.stages[:n])."
 
@@ -27,10 +33,11 @@ _EXPORT_EARLIER = "Export the stages before it, as FeaturePipelineModel(model.st
 def _refusal(stage: Any) -> ValueError:
     if isinstance(stage, Estimator):
         why = "is not fitted. Export the model that its `fit` returns."
-    elif isinstance(stage, PipelineModel | RowWise):
+    elif isinstance(stage, (PipelineModel, RowWise, *EXPORTED)):
         why = f"overrides how it transforms, and that code cannot run without Spark. {_EXPORT_EARLIER}"
     else:
-        why = f"cannot run without Spark: only sparkops' row-wise stages can. {_EXPORT_EARLIER}"
+        known = ", ".join(kind.__name__.removesuffix("Model") for kind in EXPORTED)
+        why = f"cannot run without Spark. Only sparkops' row-wise stages can, and Spark's {known}. {_EXPORT_EARLIER}"
     return ValueError(f"export: {type(stage).__name__} {why}")
 
 
@@ -39,52 +46,101 @@ def _columns_added(stage: Any) -> list[str]:
     return [] if isinstance(stage, Estimator) else columns_named(stage, _OUTPUT_PARAMS)
 
 
+def _stock_steps(run: Run, wanted: Collection[str], key: Key) -> list[Step]:
+    """Of a stage that is not ours, which must give the columns with the `wanted` keys."""
+    if not isinstance(run, StockRun):
+        raise _refusal(run.stages[0])
+    for param in ("leafCol", "varianceCol"):
+        for name in (name for name in columns_named(run.stages[0], [param]) if key(name) in wanted):
+            raise ValueError(
+                f'export: {type(run.stages[0]).__name__} cannot give its {param} "{name}" without Spark. '
+                f'Set {param} to "", or pass outputs without that column.'
+            )
+    return run.steps
+
+
 def _needed_steps(runs: Sequence[Run], outputs: Sequence[str], key: Key, *, is_strict: bool) -> list[Step]:
     needed, steps = set(map(key, outputs)), list[Step]()
     for run in reversed(runs):
+        own = run.steps if run.is_ours else []
         if isinstance(run.stages[0], Supplying):
             needed -= set(map(key, run.stages[0]._output_names()))
         elif is_strict and not run.is_ours:
             added = set(map(key, _columns_added(run.stages[0])))
-            if not added or added & needed - optional_columns(steps[::-1], key):
-                raise _refusal(run.stages[0])
-            needed -= added  # A label that such a stage makes is an input of the export.
-        for step in reversed(run.steps):
+            wanted = added & needed - optional_columns(steps[::-1], key)
+            own = _stock_steps(run, wanted, key) if wanted or not added else []
+            needed -= added - wanted  # A TargetEncode's label that such a stage makes is an input of the export.
+        for step in reversed(own):
             if key(step.output) in needed:
                 needed = needed - {key(step.output)} | set(map(key, step.inputs))
                 steps.append(step)
     return steps[::-1]
 
 
-def _recorded_fields(runs: Sequence[Run], key: Key) -> list[Field]:
-    """The columns that the stages read in fitting, and that none before them made."""
-    fields, written = list[Field](), set[str]()
+def _steps_to_score(runs: Sequence[Run], key: Key) -> list[Step]:
+    """All but those that only make a predictor's label or weight, whose inputs a row to score does not have."""
+    if foreign := [run for run in runs if not (run.is_ours or isinstance(run, StockRun) or _supplies(run))]:
+        raise _refusal(foreign[0].stages[0])
+    if not any(isinstance(run, StockRun) for run in runs):
+        return [step for run in runs for step in run.steps]
+    outputs, read, for_training = list[str](), set[str](), set[str]()
+    for run in reversed(runs):
+        for step in reversed(run.steps):
+            if key(step.output) in for_training and key(step.output) not in read:
+                for_training.update(map(key, step.inputs))
+            else:
+                outputs.append(step.output)
+                read.update(map(key, step.inputs))
+        outputs += filter(None, columns_named(run.stages[0], ("leafCol", "varianceCol")))
+        for_training.update(map(key, columns_named(run.stages[0], ("labelCol", "weightCol"))))
+    return _needed_steps(runs, [name for name in outputs if name != SCRATCH], key, is_strict=True)
+
+
+def _recorded_fields(runs: Sequence[Run], steps: Sequence[Step], key: Key) -> list[Field]:
+    """The columns that the stages read in fitting, and that none before them, nor any of the `steps`, made."""
+    fields, written = list[Field](), _new_columns(steps, key)
     for run in runs:
         fields += (field for field in run.recorded if key(field.name) not in written)
-        for stage, steps in run.steps_by_stage:
+        for stage, own in run.steps_by_stage:
             fields += (field for field in stage._trained_on if key(field.name) not in written)
-            written.update(key(step.output) for step in steps)
+            written.update(key(step.output) for step in own)
     return joined_fields((), fields)
+
+
+def _new_columns(steps: Sequence[Step], key: Key) -> set[str]:
+    first_writers = {key(step.output): step for step in reversed(steps)}
+    return {name for name, step in first_writers.items() if name not in map(key, step.inputs)}
 
 
 def _recorded(
     runs: Sequence[Run], steps: Sequence[Step], key: Key, caller: str, way_out: str, others: Sequence[Field] = ()
-) -> Schema:
-    """The types of what `steps` read, as the model was given it."""
-    fields, first_writers = _recorded_fields(runs, key), {key(step.output): step for step in reversed(steps)}
-    taken = {name for name, step in first_writers.items() if name not in map(key, step.inputs)}
-    taken |= {key(field.name) for field in fields}
+) -> tuple[Schema, list[Field]]:
+    """The types of what `steps` read, as the model was given it, and those among them that are only assumed."""
+    fields = _recorded_fields(runs, steps, key)
+    taken = _new_columns(steps, key) | {key(field.name) for field in fields}
     schema, written = Schema([*fields, *(each for each in others if key(each.name) not in taken)]), set()
+    readers = dict[str, list[tuple[str, Step]]]()
     for step in steps:
         for name in step.inputs:
-            try:
-                if name.lower() not in written:
-                    schema.find(name)
-            except MissingColumn:
-                problem = f'{step.stage} reads "{name}", whose type no stage recorded'
-                raise ValueError(f"{caller}: {problem}. {way_out}") from None
+            if name.lower() not in written and not schema.search(name):
+                readers.setdefault(key(name), []).append((name, step))
         written.add(step.output.lower())
-    return schema
+    assumed = fields_of([_assumed(own, caller, way_out) for own in readers.values()])
+    return Schema([*schema.fields, *assumed]), assumed
+
+
+def _assumed(readers: Sequence[tuple[str, Step]], caller: str, way_out: str) -> tuple[Path, Spec]:
+    """A column that no stage recorded is read as the stock stages that read it would convert it."""
+    specs = set[Spec]()
+    for name, step in readers:
+        problem = f'{caller}: {step.stage} reads "{name}", whose type no stage recorded'
+        try:
+            specs.add(step.op.assumed_input() if isinstance(step.op, FromSparkML) else Spec(pa.null()))
+        except ColumnError as error:
+            raise ValueError(f"{problem}. It {error} {way_out}") from None
+        if len(specs) > 1 or Spec(pa.null()) in specs:
+            raise ValueError(f"{problem}. {way_out}")
+    return tuple(readers[0][0].split(".")), specs.pop()
 
 
 def _is_case_sensitive() -> bool:
@@ -93,16 +149,23 @@ def _is_case_sensitive() -> bool:
     return False
 
 
-def _check_written(runs: Sequence[Run], outputs: Sequence[str], key: Key, caller: str) -> None:
-    written = [step.output for run in runs for step in run.steps if step.output != SCRATCH]
+def _check_written(steps: Iterable[Step], outputs: Sequence[str], key: Key, caller: str) -> None:
+    written = [step.output for step in steps if step.output != SCRATCH]
     for name in outputs:
         if key(name) not in map(key, written):
             raise not_written(name, written, caller)
 
 
+def _our_steps(runs: Sequence[Run]) -> list[Step]:
+    return [step for run in runs if run.is_ours for step in run.steps]
+
+
+def _supplies(run: Run) -> bool:
+    return isinstance(run.stages[0], Supplying)
+
+
 def supplied_columns(model: Any) -> list[str]:
-    stages = (run.stages[0] for run in all_runs_of(model))
-    return [name for stage in stages if isinstance(stage, Supplying) for name in stage._output_names()]
+    return [name for run in filter(_supplies, runs_to_export(model)) for name in run.stages[0]._output_names()]
 
 
 def with_supplied(model: Any, frame: DataFrame) -> DataFrame:
@@ -110,7 +173,7 @@ def with_supplied(model: Any, frame: DataFrame) -> DataFrame:
     if not (names := [name for name in supplied_columns(model) if name not in frame.columns]):
         return frame
     made, kept = frame.select("*", F.struct("*").alias(_KEPT)), dict[str, str]()
-    for run in all_runs_of(model):
+    for run in runs_to_export(model):
         if len(kept) < len(names):
             made = run.transform_training(made)
             for name in (name for name in names if name in made.columns and name not in kept):
@@ -123,24 +186,30 @@ def plan_to_export(
     model: Any, schema: Schema | None, outputs: Sequence[str] | None, rows: Schema | None = None
 ) -> Plan:
     """Without a `schema`, the columns whose types no stage recorded have those of some training `rows`."""
-    runs, sensitive = list(all_runs_of(model)), _is_case_sensitive()
+    runs, sensitive = runs_to_export(model), _is_case_sensitive()
     key: Key = str if sensitive else str.lower
     if outputs is None:
-        if foreign := [run.stages[0] for run in runs if not (run.is_ours or isinstance(run.stages[0], Supplying))]:
-            raise _refusal(foreign[0])
-        steps = [step for run in runs for step in run.steps]
+        steps = _steps_to_score(runs, key)
     else:
         steps = _needed_steps(runs, outputs, key, is_strict=True)
-        _check_written(runs, outputs, key, "export")
-    recorded = Schema(_recorded_fields(runs, key))
+        if not set(map(key, outputs)) <= {key(step.output) for step in steps}:
+            converted = (step for run in runs if isinstance(run, StockRun) for step in run.steps)
+            _check_written([*_our_steps(runs), *converted], outputs, key, "export")
+    recorded, assumed = Schema(_recorded_fields(runs, steps, key)), list[Field]()
     if schema is None:
-        schema = _recorded(runs, steps, key, "export", "Pass schema=df.schema.", rows.fields if rows else ())
+        schema, assumed = _recorded(runs, steps, key, "export", _PASS_SCHEMA, rows.fields if rows else ())
     else:  # It may be the schema of rows to score, which lack the optional columns.
         lacking = [name for name in optional_columns(steps, key) if not schema.search(name)]
         lacking += supplied_columns(model)
         parents = {name for each in lacking for name in (each, each.partition(".")[0])}
         schema = Schema(joined_fields(schema.fields, (f for f in recorded.fields if key(f.name) in parents)))
-    plan = Plan(schema, steps, case_sensitive=sensitive, recorded=recorded, needs_all=True)
+    try:
+        plan = Plan(schema, steps, case_sensitive=sensitive, recorded=recorded, needs_all=True)
+    except RefusedColumnError as error:
+        if not assumed:
+            raise
+        types = listing(f"{field.name} {field.ddl}" for field in assumed)
+        raise ValueError(f"{error} No stage recorded the types, so export assumed {types}. {_PASS_SCHEMA}") from None
     plan.refuse_field_outputs()
     return plan if outputs is None else plan.only_outputs(outputs, "export")
 
@@ -149,6 +218,6 @@ def plan_for_names(model: Any, column: str) -> Plan:
     """What other stages than ours make is an input here."""
     runs, sensitive = list(all_runs_of(model)), _is_case_sensitive()
     key: Key = str if sensitive else str.lower
-    _check_written(runs, [column], key, "featureNames")
+    _check_written(_our_steps(runs), [column], key, "featureNames")
     steps = _needed_steps(runs, [column], key, is_strict=False)
-    return Plan(_recorded(runs, steps, key, "featureNames", "Pass a DataFrame."), steps, case_sensitive=sensitive)
+    return Plan(_recorded(runs, steps, key, "featureNames", "Pass a DataFrame.")[0], steps, case_sensitive=sensitive)

@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame
 from sparkops.engine.collector import scan_of
 from sparkops.ml.learner import Learner, Learnt
 from sparkops.ops.arrays.buffers import Flat
+from sparkops.ops.base import FromSparkML
 from sparkops.ops.errors import ColumnError
 from sparkops.plan.binding import Plan
 from sparkops.plan.names import position_names
@@ -119,6 +120,19 @@ def _learnt(frame: DataFrame, plan: Plan, learners: Sequence[Learner]) -> Iterat
             raise error.about(learner.first.step.stage, learner.first.step.inputs) from None
 
 
+def _refuse_changed_inputs(bound: _Bound, changed: set[int]) -> None:
+    causes: dict[int, str] = {}
+    for at, node in ((at, node) for at, own in enumerate(bound.nodes) for node in own):
+        cause = next((causes[slot] for slot in node.args if slot in causes), None)
+        if cause and isinstance(node.step.op, FromSparkML) and node.step.op.is_fitted:
+            raise ValueError(
+                f'update: {node.step.stage} was fitted on what is made from "{cause}", which these rows would change. '
+                "Export and update only the outputs before it, and then fit it again."
+            )
+        if cause or at in changed:
+            causes[node.slot] = cause or node.step.output
+
+
 def update(frame: DataFrame, given: Sequence[Step], new_plan: Callable[[], Plan]) -> Update:
     """`new_plan` gives a plan with no steps on the frame."""
     steps, growth, changed = [[step] for step in given], list[Growth](), set[int]()
@@ -135,6 +149,7 @@ def update(frame: DataFrame, given: Sequence[Step], new_plan: Callable[[], Plan]
                 if given[at].update:
                     before, after = (getattr(each.op, "ids", 0) for each in (given[at], replacing[0]))
                     growth.append(Growth(at, given[at].output, after - before, after, learnt.limit, learnt.shares))
+        _refuse_changed_inputs(old, changed)
         done = {places[0] for places, _ in ready}
         waiting, bound = [places for places in waiting if places[0] not in done], _bind(new_plan(), steps, old, own)
     followed = [

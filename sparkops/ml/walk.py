@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,7 @@ from sparkops.plan.binding import Plan
 from sparkops.plan.schema import Field
 from sparkops.plan.steps import Step
 
+INPUT_PARAMS = ("inputCol", "inputCols", "featuresCol")
 _FITS = ("fit", "_fit", "_model_class")
 
 
@@ -85,4 +86,5 @@ def all_runs_of(model: Any) -> Iterator[Run]:
         yield from runs_of([model])
         return
     for run in runs_of(model.stages, getattr(model, "_trained_on", ())):
-        yield from [run] if run.is_ours else all_runs_of(run.stages[0])
+        for own in [run] if run.is_ours else all_runs_of(run.stages[0]):
+            yield own if own.is_ours or own.recorded else replace(own, recorded=getattr(model, "_stock_inputs", ()))

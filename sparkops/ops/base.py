@@ -23,6 +23,11 @@ class InputNames(NamedTuple):
     positions: Callable[[], list[str]]
     ids: Callable[[int], list[str]]
     """Gives a name for each id below a count."""
+    labels: Callable[[int], list[str]]
+    """The same, without the column's name."""
+    column: str
+    is_named: bool
+    """Whether its positions have better names than their numbers."""
 
 
 class Op(ABC):
@@ -76,6 +81,10 @@ class Op(ABC):
     def labels_as(self, source: pa.DataType) -> pa.Array:
         """For such an op: its labels in order, for a column of type `source`."""
         raise NotImplementedError
+
+    def id_names(self) -> list[str] | None:
+        """For an op that gives ids, what Spark's metadata calls them, if it does."""
+        return None
 
     def position_names(self, *parts: InputNames) -> list[str] | None:
         """A name for each position of its output, where it knows better than their numbers."""
@@ -165,6 +174,17 @@ class OfTrainingColumns(Op, abstract=True):
     @abstractmethod
     def without(self, position: int, column: str) -> Op:
         """An op of the first input alone, for when the one at `position` needs an absent `column`."""
+
+
+class FromSparkML(Op, abstract=True):
+    """An op that stands for a stage of `pyspark.ml`. Those do not record the types of their columns."""
+
+    is_fitted: ClassVar[bool] = True
+    """Whether it has learnt from its input, which an update must then leave as it is."""
+
+    def assumed_input(self) -> Spec:
+        """What to read a column of unknown type as. Raises `ColumnError` if the result would depend on the choice."""
+        return Spec(pa.float64())
 
 
 class ElementWise(Op, abstract=True):

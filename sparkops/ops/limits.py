@@ -17,6 +17,7 @@ FOLDS = 20
 CLASSES = 100
 LOOKUP = 2**27
 """The entries of an encoder's table."""
+TREE_NODES, TREE_DEPTH = 10_000_000, 64
 # For one call to a served model: see `arrays/allowance.py`. An element costs more as a Python object, in a row.
 TABLE_GROWTH, FREE_IN_TABLE = 2**25, 4096
 ROW_GROWTH, FREE_IN_ROW = 2**23, 512

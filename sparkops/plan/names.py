@@ -1,5 +1,6 @@
 """What a column's positions and ids stand for."""
 
+import functools
 from collections.abc import Iterable
 from typing import Any
 
@@ -47,13 +48,19 @@ class _Naming:
     def labels_of(self, node: Node) -> pa.Array:
         return node.step.op.labels_as(self.plan.sources(node)[0].type)
 
-    def id_names(self, slot: int, column: str, count: int) -> list[str]:
+    def id_labels(self, slot: int, count: int) -> list[str]:
         texts: list[Any] = []
-        if node := self.labelled(slot):
-            column, unseen = node.step.inputs[0], min(node.step.op.first_label_id or 0, count) - 1
+        if (maker := self.makers.get(slot)) and (own := maker.step.op.id_names()):
+            texts = own[:count]
+        elif node := self.labelled(slot):
+            unseen = min(node.step.op.first_label_id or 0, count) - 1
             texts = [_NULL][: unseen + 1] + [_UNSEEN if unseen == 1 else f"<unseen {at + 1}>" for at in range(unseen)]
             texts += to_text(self.labels_of(node)[: count - len(texts)]).to_pylist()
-        return [f"{column}={text}" for text in (*texts, *range(len(texts), count))]
+        return [*texts, *map(str, range(len(texts), count))]
+
+    def id_names(self, slot: int, column: str, count: int) -> list[str]:
+        column = node.step.inputs[0] if (node := self.labelled(slot)) else column
+        return [f"{column}={text}" for text in self.id_labels(slot, count)]
 
     def positions(self, slot: int, column: str) -> list[str]:
         spec = self.plan.specs[slot]
@@ -62,7 +69,13 @@ class _Naming:
         )
 
     def part(self, slot: int, column: str) -> InputNames:
-        return InputNames(lambda: self.positions(slot, column), lambda count: self.id_names(slot, column, count))
+        return InputNames(
+            functools.partial(self.positions, slot, column),
+            functools.partial(self.id_names, slot, column),
+            functools.partial(self.id_labels, slot),
+            column,
+            slot in self.named,
+        )
 
     def name(self, nodes: Iterable[Node], most: int) -> None:
         for node in nodes:

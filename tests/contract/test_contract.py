@@ -17,6 +17,7 @@ import sparkops
 from sparkops import ml
 from sparkops.ml.base import RowWise
 from sparkops.ops import Op
+from sparkops.ops.base import FromSparkML
 from tests.contract import generated, reference
 from tests.contract.cases import CELLS, GROUPS, NAMES, STORED
 from tests.helpers import NAN, exact, frame_of, setting
@@ -213,7 +214,8 @@ def test_native_is_refused_where_there_is_none(frame):
 def test_every_op_and_row_wise_stage_has_cases():
     stages = {kind for kind in map(vars(ml).get, ml.__all__) if isinstance(kind, type) and issubclass(kind, RowWise)}
     assert {case.kind for case in ALL} == stages
-    assert {step.op.name for case in ALL for step in case.stage("y")._steps()} == {*Op.by_name, "tests.times"}
+    ours = {name for name, kind in Op.by_name.items() if not issubclass(kind, FromSparkML)}  # test_stock.py has those.
+    assert {step.op.name for case in ALL for step in case.stage("y")._steps()} == {*ours, "tests.times"}
 
 
 def test_every_stage_can_be_pickled():
