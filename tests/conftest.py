@@ -11,6 +11,7 @@ from tests.s3 import s3 as s3
 
 ROOT = Path(__file__).parent.parent
 os.environ["PYSPARK_PYTHON"] = sys.executable
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 os.environ["PYTHONPATH"] = str(ROOT)

@@ -93,6 +93,7 @@ def test_generic_code_names_no_op():
         for node in ast.walk(tree)
         if particular & {getattr(node, "id", None), getattr(node, "attr", None)}
         and not within(module, "sparkops.ops", "sparkops.engine.sql", "sparkops.engine.jvm.forms", "sparkops.functions")
+        and not within(module, "sparkops.serving.onnx.forms")
     }
     casting = {"sparkops.plan.conversions", "sparkops.serving.conform", "sparkops.serving.mlflow_predictor"}
     casting |= {"sparkops.ml.configured", "sparkops.job.numbers"}

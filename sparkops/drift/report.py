@@ -10,8 +10,9 @@ from sparkops.drift.messages import capitalized, complaints, gist_of, position_n
 from sparkops.drift.names import figure_text, percent, quoted
 from sparkops.drift.shares import Shares
 from sparkops.ops.errors import listing
-from sparkops.plan.storage import Folder, printable
+from sparkops.plan.storage import place_of, write_file
 
+_NAMING = "The report", "drift.html"
 _OPEN_COLUMNS = 5
 _MOST_NEW_VALUES, _MOST_POSITIONS = 20, 3
 _HEADINGS = {"psi": "PSI", "length_psi": "Length PSI", "null_rate": "Null rate", "unseen_rate": "Unseen rate"}
@@ -133,18 +134,9 @@ def fragment(columns: Sequence[ColumnDrift], limits: Limits, rows: int, baseline
     return f'<div class="sparkops-drift"><style>{_STYLE}</style>{title}{about}{head}\n{sections}</div>'
 
 
-def place_of(path: str) -> tuple[Folder, str]:
-    """The report's folder and its name there."""
-    whole = Folder.at(path)
-    if printable(path).endswith("/") or whole.is_folder():
-        raise ValueError(f'The report "{printable(path)}" is a folder. Name a file, such as drift.html in it.')
-    parent, _, name = whole.path.rpartition("/")
-    return Folder(whole.filesystem, parent or "/"), name
-
-
 def may_replace(path: str) -> bool:
     """Whether nothing is there, or an earlier report."""
-    folder, name = place_of(path)
+    folder, name = place_of(path, *_NAMING)
     if not folder.size(name):
         return True
     with folder.filesystem.open_input_stream(folder.child(name), compression=None) as file:
@@ -152,6 +144,4 @@ def may_replace(path: str) -> bool:
 
 
 def save(html: str, path: str) -> None:
-    folder, name = place_of(path)
-    folder.create()
-    folder.replace(name, _PAGE.format(html).encode())
+    write_file(path, _PAGE.format(html).encode(), *_NAMING)

@@ -32,7 +32,7 @@ def normal_knots() -> tuple[list[float], list[float]]:
     return tails, [float(f"{statistics.NormalDist().pdf(z):.11e}") for z in points]
 
 
-def _lower_probit(beyond_knot: Any, knot: Any, density: Any) -> Any:
+def lower_probit(beyond_knot: Any, knot: Any, density: Any) -> Any:
     z, d = knot / KNOTS_IN_DEVIATION - 6, beyond_knot / density
     return z + d * (1 + d * (z / 2 + d * ((1 + 2 * z * z) / 6 + d * z * (7 + 6 * z * z) / 24)))
 
@@ -40,7 +40,7 @@ def _lower_probit(beyond_knot: Any, knot: Any, density: Any) -> Any:
 def _probits(ranks: Flat) -> Flat:
     (tails, densities), tail = map(np.array, normal_knots()), np.maximum(np.minimum(ranks, 1 - ranks), LEAST_TAIL)
     knots = np.searchsorted(tails, tail, side="right") - 1
-    lower = _lower_probit(tail - tails[knots], knots, densities[knots])
+    lower = lower_probit(tail - tails[knots], knots, densities[knots])
     return np.where(ranks > 0.5, -lower, lower)
 
 
@@ -93,7 +93,7 @@ class QuantileRank(ElementWise):
             if (rank := rank_of(x)) is None or rank != rank:
                 return rank
             knot = bisect.bisect_right(tails, tail := max(min(rank, 1 - rank), LEAST_TAIL)) - 1
-            lower = _lower_probit(tail - tails[knot], knot, densities[knot])
+            lower = lower_probit(tail - tails[knot], knot, densities[knot])
             return -lower if rank > 0.5 else lower
 
         return probit_of if self.normal else rank_of

@@ -198,3 +198,18 @@ class Folder:
         except OSError:
             if self.size(name) is not None:
                 raise
+
+
+def place_of(path: str | os.PathLike[str], what: str, example: str) -> tuple[Folder, str]:
+    """A file's folder and its name there. `what` it is, and an `example` of its name, are for the error."""
+    whole = Folder.at(path)
+    if printable(path).endswith("/") or whole.is_folder():
+        raise ValueError(f'{what} "{printable(path)}" is a folder. Name a file, such as {example} in it.')
+    parent, _, name = whole.path.rpartition("/")
+    return Folder(whole.filesystem, parent or "/"), name
+
+
+def write_file(path: str | os.PathLike[str], data: bytes, what: str, example: str) -> None:
+    folder, name = place_of(path, what, example)
+    folder.create()
+    folder.replace(name, data)

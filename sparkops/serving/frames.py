@@ -26,7 +26,7 @@ class FrameRunner:
         self.inputs, self._plan, self._outputs = inputs, inputs.plan, inputs.plan.outputs
         self._may_lack = set(self._plan.inputs if inputs.options.missing == "null" else optional)
 
-    def _read(self, table: Any, nan_is_null: bool | None) -> dict[int, pa.Array]:
+    def read(self, table: Any, nan_is_null: bool | None) -> dict[int, pa.Array]:
         """The inputs by slot."""
         specs, reader = self._plan.specs, tables.ColumnReader(table)
         columns = {slot: pa.nulls(len(table), specs[slot].type) for slot in self._plan.absent.values()}
@@ -45,7 +45,7 @@ class FrameRunner:
     def run(self, table: Any, nan_is_null: bool | None, wanted: Sequence[int] | None = None) -> Iterator[Columns]:
         """The wanted slots, or the outputs, batch by batch."""
         nodes = self._plan.nodes if wanted is None else self._plan.only_for(wanted).nodes
-        given = self._read(table, nan_is_null)
+        given = self.read(table, nan_is_null)
         kernels = Kernels(nodes, list(given), list(self._outputs.values()) if wanted is None else wanted)
         return kernels.run(_batches(list(given.values())) if given else ())
 

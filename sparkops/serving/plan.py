@@ -1,6 +1,7 @@
 """Running a plan without Spark."""
 
 import functools
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 from typing import Any, Self, TypeVar
@@ -15,9 +16,12 @@ from sparkops.plan import names
 from sparkops.plan.binding import Plan
 from sparkops.plan.describe import describe
 from sparkops.plan.model_file import model_files, model_from_files
+from sparkops.plan.storage import write_file
 from sparkops.serving import arrays, tables
 from sparkops.serving.inputs import LoadOptions
 from sparkops.serving.mlflow_logging import log_model
+from sparkops.serving.onnx.feed import feed_of
+from sparkops.serving.onnx.layout import to_score
 from sparkops.serving.runners import Runners
 from sparkops.serving.warm_up import warm_up
 from sparkops.stats.agenda import in_memory
@@ -155,6 +159,34 @@ class ServingPlan:
         return PlanTransformer(
             ServingPlan(own, *astuple(self._options)), *own.outputs, sparse=sparse, nan_is_null=nan_is_null
         )
+
+    def to_onnx(self, path: str | os.PathLike[str], then: Any = None, *, sparse: bool | None = None) -> None:
+        """Write the plan as one ONNX file, for services in other languages. It needs the `onnx` extra.
+
+        A step that ONNX cannot do exactly is refused by name.
+
+        Args:
+            path: The file: a local path, `dbfs:/...`, or a URI that `pyarrow.fs` knows. One that is there is replaced.
+            then: An ONNX classifier or its path, which is fed the plan's one output and gives the file's outputs.
+            sparse: Whether an XGBoost classifier was trained on a sparse matrix, where its trees do not show that.
+        """
+        try:
+            from sparkops.serving.onnx.conversion import onnx_model
+        except ImportError as error:
+            raise ImportError("to_onnx needs the onnx extra: install sparkops[onnx].") from error
+        try:
+            model = onnx_model(self._plan, then, sparse)
+        except ValueError as error:
+            raise ValueError(f"to_onnx: {error}") from None
+        write_file(path, model.SerializeToString(), "to_onnx:", "model.onnx")
+
+    def onnx_inputs(self, rows: Any, *, nan_is_null: bool | None = None) -> dict[str, Flat]:
+        """An Arrow table, a pandas frame or a list of dicts, read as `transform` reads it, as the graph's inputs."""
+        return feed_of(self._scoring, self._runners.for_table(rows), rows, nan_is_null)
+
+    @functools.cached_property
+    def _scoring(self) -> Plan:
+        return to_score(self._plan)
 
     def log_to_mlflow(self, name: str = "features", **options: Any) -> Any:
         """Log the plan as a pyfunc model, with its signature and what `load` was given. `options` go to MLflow."""

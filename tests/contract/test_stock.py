@@ -18,8 +18,10 @@ from sparkops.ops.base import FromSparkML
 from tests.contract import stock_cases as cases
 from tests.contract.stock_cases import LABELLED, SCHEMA, as_served, frame_of_rows, table_of
 from tests.helpers import INF, NAN, exact
+from tests.on_onnx import assert_as_the_plan, session_of
 
 SEEDS = [1, 2]
+IN_DIGITS = re.compile("^(money|wide)_(?!bucket)")
 
 
 def ops_in(package):
@@ -68,6 +70,12 @@ def test_features_under_every_param(spark, seed, tmp_path):
     expected = in_spark.collect()
     assert plan.outputs == dict(in_spark.dtypes[len(SCHEMA) :])
     assert_same(plan, served(plan, rows), expected)
+    ml.export(
+        model, tmp_path / "part", schema=SCHEMA, outputs=[name for name in plan.outputs if not IN_DIGITS.search(name)]
+    )
+    assert assert_as_the_plan(
+        session_of(part := sparkops.load(tmp_path / "part"), tmp_path), part, table_of(rows).to_pylist()
+    )
     for engine in ("auto", "pandas"):
         assert_same(plan, ml.ExportedModel(path=tmp_path, engine=engine).transform(frame).collect(), expected)
     for name in ("features", "few", "s_alphabetAsc_hot_False", "d_bucket_hot_True"):
@@ -87,10 +95,12 @@ def test_a_row_that_spark_would_drop_is_an_error(spark, training, stage, tmp_pat
     plan = exported(model, tmp_path)
     assert_same(plan, served(plan, [rows[at] for at in kept]), kept.values())
     dropped = [row for row in rows if row["row"] not in kept]
+    assert assert_as_the_plan(session_of(plan, tmp_path), plan, table_of(rows).to_pylist()) == len(kept)
     for row in dropped:
         assert_refused(plan, row, rf'{type(stage).__name__}: column "\w+" holds .* Spark would drop the row')
 
     plan = exported(model.setHandleInvalid("error"), tmp_path)
+    assert_as_the_plan(session_of(plan, tmp_path), plan, table_of(rows).to_pylist())
     of_each_kind = {
         repr([row[name] is None or (row[name] != row[name] and NAN) for name in plan.inputs]): row for row in dropped
     }
@@ -141,6 +151,8 @@ def test_what_spark_refuses_is_refused(spark, training, stage, column, good, bad
     model, row = Pipeline(stages=[stage()]).fit(training), cases.feature_rows(0, later=False)[0] | {"d": 0.5}
     plan, rows = exported(model, tmp_path), [row, *(row | {column: x} for x in good)]
     assert_same(plan, served(plan, rows), model.transform(frame_of_rows(spark, rows)).collect())
+    mixed = table_of([*rows, *(row | {column: x} for x in bad)]).to_pylist()
+    assert assert_as_the_plan(session_of(plan, tmp_path), plan, mixed) == len(rows)
     for x in bad:
         with pytest.raises(Exception, match="Failed to execute|failed due to|Unseen index|FAILED_EXECUTE_UDF"):
             model.transform(frame_of_rows(spark, [row | {column: x}])).collect()
@@ -167,6 +179,8 @@ def test_predictors(spark, name, tmp_path):
         for column in plan.outputs:
             tolerance = 0 if column == "prediction" and hasattr(fitted, "numClasses") else 1e-12
             np.testing.assert_allclose(numbers_of(result, column), numbers_of(expected, column), 0, tolerance)
+        on_onnx = session_of(plan, tmp_path)
+        assert assert_as_the_plan(on_onnx, plan, table_of(rows, LABELLED).to_pylist(), ["probability"]) == len(rows)
     assert_same(plan, ml.ExportedModel(path=tmp_path).transform(frame).collect(), result)
 
 

@@ -11,9 +11,9 @@ from sparkops.ops.arrays.buffers import Flat, nulls, wrap
 from sparkops.ops.arrays.text import to_text
 
 SEED = 42
-_PRIMES = (0x9E3779B185EBCA87, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0x85EBCA77C2B2AE63, 0x27D4EB2F165667C5)
-_P1, _P2, _P3, _P4, _P5 = map(np.uint64, _PRIMES)
-_LANES = [(SEED + start) % 2**64 for start in (_PRIMES[0] + _PRIMES[1], _PRIMES[1], 0, -_PRIMES[0])]
+PRIMES = (0x9E3779B185EBCA87, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0x85EBCA77C2B2AE63, 0x27D4EB2F165667C5)
+_P1, _P2, _P3, _P4, _P5 = map(np.uint64, PRIMES)
+LANES = [(SEED + start) % 2**64 for start in (PRIMES[0] + PRIMES[1], PRIMES[1], 0, -PRIMES[0])]
 
 
 def _rotated(words: Flat, bits: int) -> Flat:
@@ -29,7 +29,7 @@ def _stripes(words: Flat, starts: Flat, counts: Flat) -> Flat:
     order = np.argsort(-counts)  # Longest first, so that the texts still being read are a prefix.
     reading = np.searchsorted(-counts[order], -np.arange(counts.max()))
     places = starts[order][:, None] + np.arange(0, 32, 8)
-    lanes = np.tile(np.array(_LANES, np.uint64), (len(starts), 1))
+    lanes = np.tile(np.array(LANES, np.uint64), (len(starts), 1))
     for stripe, rows in enumerate(reading):
         lanes[:rows] = _mixed(words[places[:rows] + 32 * stripe], lanes[:rows])
     state = np.zeros(len(starts), np.uint64)
@@ -50,7 +50,7 @@ def xxhash64(text: pa.Array) -> Flat:
     words = np.ndarray(len(padded) - 7, "<u8", padded.data, strides=(1,))  # The 8 bytes from each byte on.
     at, length = bounds[:-1] - bounds[0], np.diff(bounds)
 
-    state = np.full(len(text), SEED + _PRIMES[4], np.uint64)
+    state = np.full(len(text), SEED + PRIMES[4], np.uint64)
     if len(rows := np.flatnonzero(length >= 32)):
         state[rows] = _stripes(words, at[rows], length[rows] >> 5)
     state += length.astype(np.uint64)

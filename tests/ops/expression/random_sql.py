@@ -166,12 +166,12 @@ def frame(spark):
     return spark.createDataFrame([(*row, at) for at, row in enumerate(rows)], type(schema)(fields))
 
 
-def _filled(draw, form, depth):
+def _filled(draw, forms, form, depth):
     """The form in our spelling and in Spark's, with the same random operands."""
     operands = []
     for kind in _KIND.findall(form[0]):
-        choices = [each for each in FORMS[kind] if depth or not _KIND.search(each[0])]
-        operands.append(_filled(draw, draw.choice(choices), max(depth - 1, 0)))
+        choices = [each for each in forms[kind] if depth or not _KIND.search(each[0])]
+        operands.append(_filled(draw, forms, draw.choice(choices), max(depth - 1, 0)))
     spellings = []
     for side in (0, -1):
         waiting = iter(operands)
@@ -179,8 +179,8 @@ def _filled(draw, form, depth):
     return spellings
 
 
-def _case(draw, kind, form):
-    ours, sparks = _filled(draw, form, draw.randrange(3))
+def _case(draw, forms, kind, form):
+    ours, sparks = _filled(draw, forms, form, draw.randrange(3))
     sparks = f"double({sparks})" if kind == "M" else sparks
     scalars = [name for name in COLUMN.findall(ours) if name in _ELEMENTS]
     if not scalars or draw.random() < 0.75:
@@ -190,11 +190,11 @@ def _case(draw, kind, form):
     return Case(ours, f"transform({each_of}, _ -> {sparks})", each_of)
 
 
-def cases(seed):
+def cases(seed, forms=FORMS):
     """For each form that can read a column, some tries. Without brackets, many get an operand of a wrong type."""
     draw = random.Random(seed)
-    for kind, forms in FORMS.items():
-        for form in forms:
+    for kind, own in forms.items():
+        for form in own:
             if _KIND.search(form[0]) or COLUMN.search(form[0]):
-                tries = (_case(draw, kind, form) for _ in range(100))
+                tries = (_case(draw, forms, kind, form) for _ in range(100))
                 yield (each for each in tries if each.each_of or COLUMN.search(each.ours))

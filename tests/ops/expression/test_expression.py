@@ -14,6 +14,7 @@ from pyspark.sql import functions as F
 
 from sparkops import ml
 from tests.helpers import setting
+from tests.on_onnx import assert_as_the_plan, session_of
 from tests.ops.expression import random_sql
 from tests.ops.expression.expressions import (
     arrow_column,
@@ -115,3 +116,22 @@ def test_random_expressions_are_sparks_and_raise_for_the_same_rows_everywhere(sp
         stages = [stage_of(each.case, f"y{at}", engine="native") for at, each in enumerate(raising)]
         for each, rows_in_spark in zip(raising, raising_in_spark(frame, stages), strict=True):
             assert rows_in_spark == each.raising, each.case.ours
+
+
+NOT_OF_NUMBERS = re.compile(r"\b([STY]|at|wall|digits|counts|items|atan2|array_m..|array_contains|flags)\b")
+
+
+@pytest.mark.parametrize("seed", range(2 * len(SEEDS)))
+def test_random_expressions_of_numbers_are_the_same_on_onnx(cells, seed, tmp_path):
+    frame, table = cells
+    forms = {kind: [form for form in random_sql.FORMS[kind] if not NOT_OF_NUMBERS.search(form[0])] for kind in "IDFMB"}
+    schema, rows, compared = frame.schema, table.to_pylist(), 0
+    for tries in random_sql.cases(seed, forms):
+        plans = (result_or_error(lambda own: served(stage_of(own), schema, tmp_path / "plan"), case) for case in tries)
+        plan = next(plan for plan in plans if not isinstance(plan, ValueError))
+        if isinstance(session := result_or_error(lambda own: session_of(own, tmp_path), plan), ValueError):
+            assert "is a decimal whose digits count" in str(session)
+        else:
+            assert_as_the_plan(session, plan, rows, may_refuse="gives round a number of 15 to 18 digits")
+            compared += 1
+    assert compared > 80
