@@ -18,7 +18,7 @@ VENV = .venv$(if $(PACKAGES-$(ON)),-$(ON))
 demo: java .venv/ready
 	.venv/bin/sparkops demo
 
-test: java $(VENV)/ready-for-development
+test: java $(VENV)/ready-for-development $(if $(shell command -v npm),examples/node/node_modules)
 	$(VENV)/bin/pytest -n 2 --dist worksteal --on $(ON) $(ARGS)
 
 lint: $(VENV)/ready-for-development .venv-oldest/ready-for-development
@@ -46,6 +46,11 @@ zip:
 java:
 	@"$${JAVA_HOME:+$$JAVA_HOME/bin/}java" -version >/dev/null 2>&1 || \
 		{ echo "Spark needs Java 17 or later, and none was found. Install it, or correct JAVA_HOME." >&2; exit 1; }
+
+# The package holds its binaries for the CPU. Its script would download those for a GPU.
+examples/node/node_modules: examples/node/package.json
+	cd examples/node && npm install --ignore-scripts --no-package-lock --no-audit --no-fund
+	touch $@
 
 %/bin/pip:
 	$(PYTHON) -m venv $*

@@ -24,7 +24,8 @@ from sparkops.plan.schema import Field, Path, Schema, fields_of, joined_fields
 from sparkops.plan.steps import SCRATCH, Step
 
 Key = Callable[[str], str]
-_OUTPUT_PARAMS = ("outputCol", "outputCols", "predictionCol", "rawPredictionCol", "probabilityCol", "leafCol")
+_NOT_EXPORTED = ("leafCol", "varianceCol")
+_OUTPUT_PARAMS = ("outputCol", "outputCols", "predictionCol", "rawPredictionCol", "probabilityCol", *_NOT_EXPORTED)
 _PASS_SCHEMA = "Pass schema=df.schema."
 _KEPT = "__sparkops_kept"
 _EXPORT_EARLIER = "Export the stages before it, as FeaturePipelineModel(model.stages[:n])."
@@ -50,7 +51,7 @@ def _stock_steps(run: Run, wanted: Collection[str], key: Key) -> list[Step]:
     """Of a stage that is not ours, which must give the columns with the `wanted` keys."""
     if not isinstance(run, StockRun):
         raise _refusal(run.stages[0])
-    for param in ("leafCol", "varianceCol"):
+    for param in _NOT_EXPORTED:
         for name in (name for name in columns_named(run.stages[0], [param]) if key(name) in wanted):
             raise ValueError(
                 f'export: {type(run.stages[0]).__name__} cannot give its {param} "{name}" without Spark. '
@@ -91,7 +92,7 @@ def _steps_to_score(runs: Sequence[Run], key: Key) -> list[Step]:
             else:
                 outputs.append(step.output)
                 read.update(map(key, step.inputs))
-        outputs += filter(None, columns_named(run.stages[0], ("leafCol", "varianceCol")))
+        outputs += filter(None, columns_named(run.stages[0], _NOT_EXPORTED))
         for_training.update(map(key, columns_named(run.stages[0], ("labelCol", "weightCol"))))
     return _needed_steps(runs, [name for name in outputs if name != SCRATCH], key, is_strict=True)
 

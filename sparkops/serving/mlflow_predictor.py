@@ -58,7 +58,7 @@ def _is_column(value: Any, ddl: str) -> bool:
 
 def _as_column(cells: pa.Array, name: str) -> pd.Series:
     """NumPy's where that loses nothing, since `spark_udf` takes no other numbers. Otherwise Python's objects."""
-    in_spark_task = "pyspark" in sys.modules and sys.modules["pyspark"].TaskContext.get() is not None
+    in_spark_task = (pyspark := sys.modules.get("pyspark")) and pyspark.TaskContext.get() is not None
     if pa.types.is_decimal(element(cells.type)):
         cells = Cast("string").apply(cells)
     if pa.types.is_floating(cells.type) and (in_spark_task or not cells.null_count):

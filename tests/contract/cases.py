@@ -159,6 +159,11 @@ def combining_cases():
     yield Case(ml.Cross, {"numBuckets": 1000}, ["string", "bigint", "tinyint"], reference.cross, "int")
     yield Case(ml.Cross, {"numBuckets": 1000}, ["boolean", "decimal(38,10)", "date"], reference.cross, "int")
     yield Case(ml.Cross, {"numBuckets": 1000}, ["float", "vector"], reference.cross, "array<int>", native=False)
+    yield Case(
+        ml.Cross, {"numBuckets": 2**31 - 1}, ["bigint", "int", "bigint", "boolean", "bigint"], reference.cross, "int"
+    )
+    of_integers = ["array<array<bigint>>", "tinyint", "array<boolean>"]
+    yield Case(ml.Cross, {"numBuckets": 1000}, of_integers, reference.cross, "array<int>", native=False)
     for handling in ("nan", "zero"):
         parts = ["boolean", "double", "decimal(10,2)"]
         yield Case(ml.Assemble, {"handleNull": handling}, parts, reference.assemble, "vector", native=False)
@@ -188,6 +193,11 @@ def sequence_cases():
         return reference.elementwise(lambda x: None if x is None or x < 0 else float(x) / 2, cell, rank(ddl))
 
     yield from each(ml.Expression, halved, NUMBERS, "double", jvm=False, expr=expr)
+
+    def trimmed(cell, ddl, expr):
+        return reference.elementwise(lambda x: x and x.strip(" "), cell, rank(ddl))
+
+    yield from each(ml.Expression, trimmed, TEXTS[:1], "string", jvm=False, expr="trim(_)")
 
 
 def encoding_cases():

@@ -2,6 +2,8 @@
 
 import dataclasses
 import re
+import tempfile
+from pathlib import Path
 
 import pytest
 from pyspark.sql import types as T
@@ -13,6 +15,7 @@ from sparkops.ops.types import from_ddl
 from tests.contract import generated
 from tests.contract.cases import CELLS, GROUPS, NAMES
 from tests.contract.stock_cases import as_served
+from tests.helpers import ROOT
 from tests.on_onnx import assert_as_the_plan, session_of
 
 SCHEMA = T.StructType([T.StructField(name, spark_type(from_ddl(ddl))) for ddl, name in NAMES.items()])
@@ -60,3 +63,27 @@ def test_exact_or_refused(group, tmp_path):
                 error.add_note(f"{case.kind.__name__} {case.inputs} {case.params}"[:300])
                 raise
     assert exact > len(GROUPS[group]) / 3
+
+
+def support_table(folder):
+    """By trying each stage's cases. `python -m tests.contract.test_onnx` prints it."""
+    outcomes = {}
+    for case in (case for cases in GROUPS.values() for case in cases):
+        outcomes.setdefault(case.kind.__name__.removesuffix("Model"), set()).add(
+            refusal_of(plan_of(case, folder), folder)
+        )
+    reasons = sorted({each for own in outcomes.values() for each in own} - {None})
+    lines = ["| Stage | Converts | Refused, by the notes below |", "|---|---|---|"]
+    for stage, own in sorted(outcomes.items()):
+        notes = ", ".join(str(reasons.index(each) + 1) for each in reasons if each in own)
+        lines.append(f"| {stage} | {'Yes' if None in own else 'No'} | {notes} |")
+    return "\n".join([*lines, "", *(f"{at}. The column {reason}" for at, reason in enumerate(reasons, 1))])
+
+
+def test_the_table_in_the_docs_is_current(tmp_path):
+    assert support_table(tmp_path) in (ROOT / "docs/onnx.md").read_text("utf-8")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        print(support_table(Path(scratch)))

@@ -1,6 +1,7 @@
 """Expression's form. It follows `ops/expression/kernel.py`: a term can be an error only where it is `active`."""
 
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -16,9 +17,22 @@ from sparkops.serving.onnx.graph import BOOL, DOUBLE, INT, TEXT, Tensor, either,
 from sparkops.serving.onnx.layout import NotInOnnx
 
 UNSUPPORTED = (
-    "goes into an expression with dates, trigonometry, a search of an array, or more of text than whether it is equal, "
-    "which ONNX cannot do exactly. Compute that part before the model."
+    "goes into an expression with dates, trigonometry, a search of an array, or more of text than its equality, length "
+    "and concatenation, which ONNX cannot do exactly. Compute that part before the model."
 )
+_LENGTH_BITS = 9
+_TOO_LONG = f"holds text of {2**_LENGTH_BITS} characters or more, whose length ONNX cannot count. Serve it in Python."
+
+
+def _matches(text: Tensor, pattern: str) -> Tensor:
+    return text.apply("RegexFullMatch", dtype=BOOL, pattern=f"(?s){pattern}")
+
+
+def _length(text: Tensor) -> Tensor:
+    """No operator gives it, but a pattern tells each of its bits. A Join of several keys needs it."""
+    units = [2**bit for bit in range(_LENGTH_BITS)]
+    bits = (_matches(text, f"(.{{{2 * unit}}})*.{{{unit},{2 * unit - 1}}}").cast(INT) * unit for unit in units)
+    return functools.reduce(operator.add, bits)
 
 
 def _equal(a: Tensor, b: Tensor) -> Tensor:
@@ -137,6 +151,12 @@ class _Writer:
             return Cells(args[0].values, either(args[0].null, is_equal))
         if term.name == "cast":
             return self._cast(term, args[0], active)
+        if term.name == "length":
+            self.context.refuse(active & ~_matches(args[0].values, f".{{0,{2**_LENGTH_BITS - 1}}}"), _TOO_LONG)
+            return Cells(_length(args[0].values), args[0].null)
+        if term.name == "concat":
+            text = functools.reduce(lambda a, b: a.apply("StringConcat", b), (each.values for each in args))
+            return Cells(text, either(*(each.null for each in args)))
         if term.name in arithmetic.WITH_VALUE:
             values, null, overflow = arithmetic.WITH_VALUE[term.name](args[0].values, term.value)
         elif term.name in arithmetic.FUNCTIONS:

@@ -13,10 +13,13 @@ from sparkops.ops.types import is_number
 from sparkops.serving.onnx.columns import Cells
 from sparkops.serving.onnx.forms.context import A_VALUE, EXACT_DIGITS, Context, held_as, refuse_decimals, value_of
 from sparkops.serving.onnx.forms.searching import count_at_or_below
-from sparkops.serving.onnx.graph import BOOL, DOUBLE, INT, Mask, Tensor, either, unless, where
+from sparkops.serving.onnx.graph import BOOL, DOUBLE, INT, TEXT, Mask, Tensor, either, unless, where
 from sparkops.serving.onnx.layout import NotInOnnx
 
-NO_TEXT = "would be read from text or written as text, which ONNX does otherwise. Convert it before the model."
+NO_TEXT = (
+    "would be read from text, or written as text though it is no integer or boolean, which ONNX does otherwise. "
+    "Convert it before the model."
+)
 
 
 def bucketize(op: ops.Bucketize, context: Context, x: Cells) -> Cells:
@@ -46,6 +49,8 @@ def truncated(x: Tensor) -> tuple[Tensor, Tensor]:
 
 def cast_values(op: ops.Cast, x: Tensor, source: pa.DataType) -> tuple[Tensor, Mask]:
     """The results, and which of them are invalid."""
+    if op.to == "string" and (pa.types.is_integer(source) or source == pa.bool_()):
+        return where(x, "true", x.graph.tensor("false")) if x.dtype == BOOL else x.cast(TEXT), None
     if op.to == "string" or not (is_number(source) or source == pa.bool_()):
         raise NotInOnnx(NO_TEXT)
     if op.to not in ("float64", "bool"):
