@@ -6,7 +6,7 @@ ARGS ?=
 # An environment with other versions has a virtual environment of its own.
 PACKAGES = .[test,lint] pyspark[connect] mlflow-skinny skops
 PACKAGES-oldest = .[test] pyspark==3.5.0 numpy==1.26.4 pandas==1.5.3 pyarrow==14.0.1 pyyaml==6.0.1 \
-	tensorboardX==2.6.2.2 xxhash==3.4.1
+	tensorboardX==2.6.2.2 xxhash==3.4.1 onnx==1.16.0 onnxruntime==1.20.1
 PACKAGES-4.0 = .[test] pyspark[connect]==4.0.1 numpy==2.1.3 pandas==2.2.3 pyarrow==19.0.1
 PACKAGES-bench = .[test,bench] mlflow-skinny
 BENCH_VENV = $(if $(PACKAGES-$(ON)),$(VENV),.venv-bench)

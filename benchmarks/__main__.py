@@ -22,6 +22,7 @@ from benchmarks import (
     growth,
     job,
     memory,
+    predictions,
     reductions,
     requests,
     scaling,
@@ -57,6 +58,7 @@ SECTIONS = {
     "job": job.run,
     "serving": serving.run,
     "requests": requests.run,
+    "predictions": predictions.run,
 }
 
 parser = argparse.ArgumentParser("benchmarks")
@@ -75,6 +77,7 @@ if len(arguments.sections) != 1:  # What one section leaves in the JVM's heap wo
     sys.exit(max(subprocess.run(command, check=False).returncode for command in commands))
 
 warnings.filterwarnings("ignore", module="pyspark")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["PYSPARK_PYTHON"] = sys.executable
 quiet = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
 spark = SparkSession.builder.config(map=quiet).getOrCreate()

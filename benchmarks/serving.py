@@ -22,14 +22,15 @@ from pyspark.ml.feature import (
     StringIndexer,
     VectorAssembler,
 )
+from pyspark.sql import DataFrame
 from sklearn import compose, preprocessing
 
 import sparkops
 from benchmarks.harness import Bench, report
 from sparkops.ml import FeaturePipeline, export
 
-_ROOT = Path(__file__).parent.parent
-ADULT = runpy.run_path(str(_ROOT / "jobs/adult_model.py"))
+ROOT = Path(__file__).parent.parent
+ADULT = runpy.run_path(str(ROOT / "jobs/adult_model.py"))
 BINNED, SCALED, LABELS, named = (ADULT[name] for name in ("BINNED", "SCALED", "LABELS", "named"))
 NUMBERS = {
     "age": "17 + 73 * pow(rand(10), 1.6)",
@@ -41,7 +42,7 @@ NUMBERS = {
 }
 
 
-def _median_seconds(serve: Callable[[Any], object], rows: Iterable[Any]) -> float:
+def median_seconds(serve: Callable[[Any], object], rows: Iterable[Any]) -> float:
     def timed(row: Any) -> float:
         start = time.perf_counter()
         serve(row)
@@ -65,11 +66,14 @@ def _stock_pipeline() -> Pipeline:
     )
 
 
-def run(bench: Bench) -> None:
+def like_adult(bench: Bench) -> DataFrame:
     sizes = zip(LABELS, (8, 16, 7, 14, 6, 5, 2, 41), strict=True)
     labels = [f"concat('{name}-', int(pow({size + 1}, rand({100 + size * 10})))) as {name}" for name, size in sizes]
-    frame = bench.table("adult", 100_000, *(f"int({value}) as {name}" for name, value in NUMBERS.items()), *labels)
-    people = frame.toPandas()
+    return bench.table("adult", 100_000, *(f"int({value}) as {name}" for name, value in NUMBERS.items()), *labels)
+
+
+def run(bench: Bench) -> None:
+    people = (frame := like_adult(bench)).toPandas()
     with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as folder:
         model = FeaturePipeline(stages=ADULT["feature_stages"]()).fit(frame)
         stock = _stock_pipeline().fit(frame)
@@ -98,15 +102,15 @@ def run(bench: Bench) -> None:
         )
 
     times = {
-        "plan": _median_seconds(plan.transform_row, rows),
-        "stock PipelineModel": _median_seconds(through(stock), rows[:15]),
-        "the same model in Spark": _median_seconds(through(model), rows[:15]),
+        "plan": median_seconds(plan.transform_row, rows),
+        "stock PipelineModel": median_seconds(through(stock), rows[:15]),
+        "the same model in Spark": median_seconds(through(model), rows[:15]),
     }
     report("One row, median", times, "plan", list(times)[1:])
     transformer = plan.to_sklearn("features")
     assert all((transformer.transform([row]).toarray() == own).all() for row, own in zip(rows, in_spark, strict=False))
     calls = {"to_sklearn": lambda row: transformer.transform([row]), "transform_row": plan.transform_row}
-    times = {name: _median_seconds(call, rows) for name, call in calls.items()}
+    times = {name: median_seconds(call, rows) for name, call in calls.items()}
     report("One dict through to_sklearn, median", times, "to_sklearn", ["transform_row"])
     for size in (1, 100, 1000, 10_000, 100_000):
         batch = people.head(size)

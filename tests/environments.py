@@ -59,7 +59,7 @@ ENVIRONMENTS = {
             "ops/expression/test_limits.py",
             "ml/test_encoding.py",
             "ml/test_target_encoding.py",
-            "serving/",
+            *(f"serving/test_{name}.py" for name in ("handing_over", "limits", "mlflow", "rows", "serving", "times")),
             "job/test_csv.py",
             *SWEEPS,
         ),
@@ -81,6 +81,8 @@ ENVIRONMENTS = {
         (
             EVERY_OP,
             f"{CONTRACT}every_row_wise_stage",
+            "contract/test_stock.py::test_features_under_every_param[1]",
+            "contract/test_stock.py::test_predictors[forest]",
             "engine/",
             "tensorboard/test_watching_on_connect.py",
             "job/test_job.py",

@@ -1,5 +1,6 @@
 """`to_onnx` and `onnx_inputs` as a whole. contract/test_onnx.py has each op's values."""
 
+import itertools
 import subprocess
 import sys
 
@@ -186,6 +187,14 @@ def test_many_boundaries_and_labels(tmp_path):
     ]
     plan = plan_of(stages, tmp_path)
     assert assert_as_the_plan(session_of(plan, tmp_path), plan, [{"id": x} for x in range(-2, 2003)]) == 2005
+
+
+def test_a_cross_of_ids(tmp_path):
+    ids = [STAGES[0], ml.HashBucket(inputCol="id", outputCol="h", numBuckets=12), FEATURES[0]]
+    plan = plan_of([*ids, ml.Cross(inputCols=["age_id", "h", "city_id"], outputCol="y", numBuckets=1000)], tmp_path)
+    cells = itertools.product([None, 1, 30, 99], [None, *range(20)], [None, "Rome", "Lima", "Kyiv"])
+    rows = [{"age": age, "id": at, "city": city} for age, at, city in cells]
+    assert assert_as_the_plan(session_of(plan, tmp_path), plan, rows) == len(rows)
 
 
 def test_a_join_of_several_keys(spark, tmp_path):

@@ -88,6 +88,10 @@ def test_a_pipeline_needs_no_schema_and_no_label(model, people, tmp_path):
             "It is filled with 44.07.*rounds to the column's type",
         ),
         (lambda: [feature.StringIndexer(inputCol="zip", outputCol="y")], 'labels such as "0", so it may hold text or'),
+        (
+            lambda: [feature.QuantileDiscretizer(inputCol="rate", outputCol="y")],
+            "0.30000001192092896, so it may hold floats",
+        ),
     ],
 )
 def test_a_type_that_matters_is_not_assumed(people, stages, message, tmp_path):

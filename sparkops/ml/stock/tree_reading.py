@@ -6,18 +6,20 @@ value that is none of its categories. So each tree is asked to transform Vectors
 
 import functools
 import itertools
-import math
+import json
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pyspark.ml.linalg import SparseVector, VectorUDT
+from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sparkops.ops import limits
+from sparkops.ops.arrays.cells import sparse_vector
 from sparkops.ops.errors import checked_int
 from sparkops.ops.predictors.forest import LEAF
 
@@ -25,7 +27,7 @@ _LINE = re.compile(r"^ +(?:If \(feature (\d+) (?:<= (\S+)|in \{(.*)\})\)|Predict
 _NO_CATEGORY = -1.0
 _MOST_PROBES, _MOST_TREES = 50_000, 50
 """In one job."""
-_PROBES = T.StructType().add("tree", "integer").add("probe", "integer").add("features", VectorUDT())
+_PROBES = T.ArrayType(T.StructType().add("probe", "integer").add("features", VectorUDT()))
 
 
 @dataclass
@@ -93,18 +95,21 @@ def _reaching(path: _Path) -> dict[int, float]:
             fitting = (x for x in range(limits.IDS) if all((x in split.categories) == left for split, left in own))
             values[feature] = float(next(fitting))
         else:
-            values[feature] = min((split.threshold for split, left in own if left), default=math.inf)
+            values[feature] = min((split.threshold for split, left in own if left), default=sys.float_info.max)
     return values
 
 
 def _probed(trees: Sequence[Any], probes: Sequence[tuple[int, dict[int, float]]], size: int) -> list[Any]:
     """For each tree's number and values, a row with the `leaf` that they reach, and for a classifier its `counts`."""
-    spark, rows = SparkSession.active(), list[Any]()
+    rows, one_row = list[Any](), SparkSession.active().range(0, 1, 1, 1)
     for start in range(0, len(probes), _MOST_PROBES):
-        own = list(enumerate(probes[start : start + _MOST_PROBES], start))
-        frame = spark.createDataFrame([(tree, at, SparseVector(size, values)) for at, (tree, values) in own], _PROBES)
-        asked = sorted({tree for _, (tree, _) in own})
-        parts = [_transformed(trees[at], frame.where(F.col("tree") == at)) for at in asked]
+        by_tree, parts = dict[int, list[Any]](), []
+        for at, (tree, values) in enumerate(probes[start : start + _MOST_PROBES], start):
+            stored = sparse_vector(size, sorted(values), [values[feature] for feature in sorted(values)])
+            by_tree.setdefault(tree, []).append({"probe": at, "features": stored})
+        for tree, own in by_tree.items():  # As a literal, the rows need one task and no Python worker.
+            frame = one_row.select(F.inline(F.from_json(F.lit(json.dumps(own)), _PROBES)))
+            parts.append(_transformed(trees[tree], frame))
         for first in range(0, len(parts), _MOST_TREES):
             rows += functools.reduce(lambda a, b: a.union(b), parts[first : first + _MOST_TREES]).collect()
     return sorted(rows, key=lambda row: row.probe)

@@ -17,6 +17,7 @@ from sparkops.ops.base import ElementWise, FromSparkML, RowFunction
 from sparkops.ops.bucketize import checked_boundaries
 from sparkops.ops.errors import ColumnError, one_of, shown
 from sparkops.ops.stock.common import FOR_INVALID, require_number, way_out
+from sparkops.ops.types import Spec
 
 
 def _as_java_writes(x: float) -> str:
@@ -60,6 +61,14 @@ class Bucketizer(FromSparkML, ElementWise):
 
     def id_names(self) -> list[str]:
         return list(map(", ".join, itertools.pairwise(map(_as_java_writes, self.splits))))
+
+    def assumed_input(self) -> Spec:
+        """A quantile of floats is one of them, and the double with that float's digits may lie below it."""
+        with np.errstate(over="ignore"):
+            floats = [(x, np.float32(x)) for x in self.boundaries if not x.is_integer()]
+        if odd := [x for x, narrow in floats if float(narrow) == x != float(str(narrow))]:
+            raise ColumnError(f"has the split {odd[0]}, so it may hold floats, to which requests must be rounded.")
+        return super().assumed_input()
 
     def element_type(self, source: pa.DataType) -> pa.DataType:
         require_number(source)

@@ -66,6 +66,8 @@ class Cells:
     null: Mask = None
     """Of the elements."""
     axes: tuple[Lists, ...] = ()
+    ids: int | None = None
+    """For ids that the graph itself has given, how many there are."""
 
     @property
     def null_cells(self) -> Mask:

@@ -78,6 +78,6 @@ def element_wise(form: Callable[[Any, Context, Cells], Cells]) -> Form:
 
     def of_cells(op: Any, context: Context, column: Column) -> Cells:
         cells = as_cells(column)
-        return replace(form(op, context, replace(cells, axes=())), axes=cells.axes)
+        return replace(form(op, context, replace(cells, axes=())), axes=cells.axes, ids=op.ids)
 
     return of_cells

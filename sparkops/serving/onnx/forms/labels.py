@@ -1,6 +1,7 @@
 """The forms that give ids, and those that look them up."""
 
 import functools
+import math
 import operator
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from sparkops import ops
 from sparkops.ops import limits
-from sparkops.ops.arrays.buffers import nulls
+from sparkops.ops.arrays.buffers import nulls, wrap
 from sparkops.ops.cross import TOO_MANY
 from sparkops.ops.fold import NoFold
 from sparkops.ops.label_encode import UNSEEN
@@ -19,15 +20,25 @@ from sparkops.serving.onnx.forms.hashing import text_of, with_lengths, xxhash64
 from sparkops.serving.onnx.forms.searching import ABSENT, places_among, places_by_text
 from sparkops.serving.onnx.graph import BOOL, DOUBLE, INT, Tensor, either, unless, where
 
+_MOST_IN_TABLE = 2**16
+"""So many combinations of ids are hashed beforehand."""
+
 
 def hash_bucket(op: ops.HashBucket, context: Context, x: Cells) -> Cells:
     return Cells(xxhash64(text_of(x.values, context.source)) % op.num_buckets, x.null)
 
 
 def _crossed(context: Context, parts: list[Cells], count: int, first: int = 0) -> Cells:
-    types = [element(source.type) for source in context.sources]
+    types, null = [element(source.type) for source in context.sources], either(*(part.null for part in parts))
+    sizes = [part.ids or 0 for part in parts]
+    if all(part.values.dtype == INT for part in parts) and 0 < math.prod(sizes) <= _MOST_IN_TABLE:
+        table = ops.Cross(count).apply(*map(wrap, np.indices(sizes).reshape(len(sizes), -1)))
+        places = parts[0].values
+        for part, size in zip(parts[1:], sizes[1:], strict=True):
+            places = places * size + part.values
+        return Cells(context.graph.take(as_constant(table), where(null, 0, places)), null)
     texts = [text_of(part.values, types[at], at) for at, part in enumerate(parts, first)]
-    return Cells(xxhash64(with_lengths(texts)) % count, either(*(part.null for part in parts)))
+    return Cells(xxhash64(with_lengths(texts)) % count, null)
 
 
 def cross(op: ops.Cross, context: Context, *columns: Column) -> Cells:
