@@ -29,7 +29,7 @@ plugins:
 nav:
   - Overview: index.md
   - tutorial.md
-  - Guides: [ops.md, fitting.md, expressions.md, events.md, own-ops.md, serving.md, features.md, drift.md, job.md, daily.md, tensorboard.md, platforms.md]
+  - Guides: [ops.md, fitting.md, expressions.md, events.md, own-ops.md, serving.md, stock.md, onnx.md, features.md, drift.md, job.md, daily.md, tensorboard.md, platforms.md]
   - Reference:
       - reference/stages.md
       - reference/functions.md

@@ -193,6 +193,21 @@ EVENT = {"dest": "OSL", "day": date(2026, 1, 2), "text": "Late, again", "tags": 
 EVENT_ADDED = {"height": 208, "words": ["late", "again", "late again"], "usual": 3.0, "a": 4.0, "rank": 0.75}
 
 
+FROM_STOCK = {
+    "bucket": 1.0,
+    "ranged": {"type": 1, "size": None, "indices": None, "values": [0.5, 0.48484848484848475]},
+    "amount": 1.0000000000000002,
+    "probability": {"type": 1, "size": None, "indices": None, "values": [0.0, 1.0]},
+    "word": "yes",
+}
+
+
+def test_an_export_of_stock_stages_still_opens():
+    """The values are those that Spark gave."""
+    row = sparkops.load(ROOT / "tests/saved/v4/stock").transform_row({"city": "Oslo", "age": None})
+    assert exact({name: row[name] for name in FROM_STOCK}) == exact(FROM_STOCK)
+
+
 def test_a_model_of_events_still_opens(spark):
     """It is an export of version 4 and a pipeline of version 3."""
     assert sparkops.load(ROOT / "tests/saved/v4/events").transform_row(EVENT) == EVENT | EVENT_ADDED

@@ -1,10 +1,9 @@
 """A model as one plan, without a DataFrame: its stages' steps, on the input types that they recorded in fitting."""
 
 import contextlib
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-import pyarrow as pa
 from pyspark.errors import PySparkRuntimeError
 from pyspark.ml import Estimator, PipelineModel
 from pyspark.sql import DataFrame, SparkSession
@@ -13,17 +12,15 @@ from pyspark.sql import functions as F
 from sparkops.engine import sql_text as sql
 from sparkops.engine.schemas import is_case_sensitive
 from sparkops.ml.base import RowWise, Supplying
+from sparkops.ml.input_types import Key, input_types, recorded_fields
 from sparkops.ml.stock.runs import EXPORTED, StockRun, runs_to_export
 from sparkops.ml.walk import Run, all_runs_of, columns_named
-from sparkops.ops.base import FromSparkML
-from sparkops.ops.errors import ColumnError, RefusedColumnError, listing
-from sparkops.ops.types import Spec
+from sparkops.ops.errors import RefusedColumnError, listing
 from sparkops.plan.absent import optional_columns
 from sparkops.plan.binding import Plan, not_written
-from sparkops.plan.schema import Field, Path, Schema, fields_of, joined_fields
+from sparkops.plan.schema import Field, Schema, joined_fields
 from sparkops.plan.steps import SCRATCH, Step
 
-Key = Callable[[str], str]
 _NOT_EXPORTED = ("leafCol", "varianceCol")
 _OUTPUT_PARAMS = ("outputCol", "outputCols", "predictionCol", "rawPredictionCol", "probabilityCol", *_NOT_EXPORTED)
 _PASS_SCHEMA = "Pass schema=df.schema."
@@ -97,53 +94,6 @@ def _steps_to_score(runs: Sequence[Run], key: Key) -> list[Step]:
     return _needed_steps(runs, [name for name in outputs if name != SCRATCH], key, is_strict=True)
 
 
-def _recorded_fields(runs: Sequence[Run], steps: Sequence[Step], key: Key) -> list[Field]:
-    """The columns that the stages read in fitting, and that none before them, nor any of the `steps`, made."""
-    fields, written = list[Field](), _new_columns(steps, key)
-    for run in runs:
-        fields += (field for field in run.recorded if key(field.name) not in written)
-        for stage, own in run.steps_by_stage:
-            fields += (field for field in stage._trained_on if key(field.name) not in written)
-            written.update(key(step.output) for step in own)
-    return joined_fields((), fields)
-
-
-def _new_columns(steps: Sequence[Step], key: Key) -> set[str]:
-    first_writers = {key(step.output): step for step in reversed(steps)}
-    return {name for name, step in first_writers.items() if name not in map(key, step.inputs)}
-
-
-def _recorded(
-    runs: Sequence[Run], steps: Sequence[Step], key: Key, caller: str, way_out: str, others: Sequence[Field] = ()
-) -> tuple[Schema, list[Field]]:
-    """The types of what `steps` read, as the model was given it, and those among them that are only assumed."""
-    fields = _recorded_fields(runs, steps, key)
-    taken = _new_columns(steps, key) | {key(field.name) for field in fields}
-    schema, written = Schema([*fields, *(each for each in others if key(each.name) not in taken)]), set()
-    readers = dict[str, list[tuple[str, Step]]]()
-    for step in steps:
-        for name in step.inputs:
-            if name.lower() not in written and not schema.search(name):
-                readers.setdefault(key(name), []).append((name, step))
-        written.add(step.output.lower())
-    assumed = fields_of([_assumed(own, caller, way_out) for own in readers.values()])
-    return Schema([*schema.fields, *assumed]), assumed
-
-
-def _assumed(readers: Sequence[tuple[str, Step]], caller: str, way_out: str) -> tuple[Path, Spec]:
-    """A column that no stage recorded is read as the stock stages that read it would convert it."""
-    specs = set[Spec]()
-    for name, step in readers:
-        problem = f'{caller}: {step.stage} reads "{name}", whose type no stage recorded'
-        try:
-            specs.add(step.op.assumed_input() if isinstance(step.op, FromSparkML) else Spec(pa.null()))
-        except ColumnError as error:
-            raise ValueError(f"{problem}. It {error} {way_out}") from None
-        if len(specs) > 1 or Spec(pa.null()) in specs:
-            raise ValueError(f"{problem}. {way_out}")
-    return tuple(readers[0][0].split(".")), specs.pop()
-
-
 def _is_case_sensitive() -> bool:
     with contextlib.suppress(PySparkRuntimeError):  # Stages can be built and exported with no session.
         return is_case_sensitive(SparkSession.active())
@@ -196,9 +146,9 @@ def plan_to_export(
         if not set(map(key, outputs)) <= {key(step.output) for step in steps}:
             converted = (step for run in runs if isinstance(run, StockRun) for step in run.steps)
             _check_written([*_our_steps(runs), *converted], outputs, key, "export")
-    recorded, assumed = Schema(_recorded_fields(runs, steps, key)), list[Field]()
+    recorded, assumed = Schema(recorded_fields(runs, steps, key)), list[Field]()
     if schema is None:
-        schema, assumed = _recorded(runs, steps, key, "export", _PASS_SCHEMA, rows.fields if rows else ())
+        schema, assumed = input_types(runs, steps, key, "export", _PASS_SCHEMA, rows.fields if rows else ())
     else:  # It may be the schema of rows to score, which lack the optional columns.
         lacking = [name for name in optional_columns(steps, key) if not schema.search(name)]
         lacking += supplied_columns(model)
@@ -221,4 +171,4 @@ def plan_for_names(model: Any, column: str) -> Plan:
     key: Key = str if sensitive else str.lower
     _check_written(_our_steps(runs), [column], key, "featureNames")
     steps = _needed_steps(runs, [column], key, is_strict=False)
-    return Plan(_recorded(runs, steps, key, "featureNames", "Pass a DataFrame.")[0], steps, case_sensitive=sensitive)
+    return Plan(input_types(runs, steps, key, "featureNames", "Pass a DataFrame.")[0], steps, case_sensitive=sensitive)

@@ -59,7 +59,7 @@ class Lists:
 
 
 @dataclass(frozen=True)
-class Cells:
+class Flattened:
     """Scalars, or arrays of them. What stands in a null's place is arbitrary."""
 
     values: Tensor
@@ -82,7 +82,7 @@ class Cells:
         return self.values.cast(DOUBLE)
 
     @property
-    def slices(self) -> "Cells":
+    def slices(self) -> "Flattened":
         return replace(self, axes=self.axes[1:])
 
     def merged(self) -> Lists:
@@ -94,20 +94,20 @@ class Cells:
             lengths = axis.reduce(lengths, "add", 0)
         return Lists(lengths, self.axes[0].null)
 
-    def take(self, places: Tensor, null: Mask = None) -> "Cells":
+    def take(self, places: Tensor, null: Mask = None) -> "Flattened":
         """The cells at those places, and a null one for each that is marked."""
         first = self.axes[0].lengths if self.axes else self.values
         places = where(null, -1, places)
         own = None if self.null_cells is None else _with_spare(self.null_cells, True).take(places)
         taken, null = _with_spare(first, blank(first.dtype)).take(places), either(null, own)
         if not self.axes:
-            return Cells(taken, null)
+            return Flattened(taken, null)
         rows = Lists(taken, null)
         inner = self.slices.take(rows.spread(_with_spare(self.axes[0].starts, 0).take(places)) + rows.positions())
         return replace(inner, axes=(rows, *inner.axes))
 
 
-def one_after_another(parts: Sequence[Cells]) -> Cells:
+def one_after_another(parts: Sequence[Flattened]) -> Flattened:
     def flat(pairs: Sequence[tuple[Tensor, Mask]]) -> tuple[Tensor, Mask]:
         has_null = any(null is not None for _, null in pairs)
         return joined([own for own, _ in pairs]), joined(
@@ -116,7 +116,7 @@ def one_after_another(parts: Sequence[Cells]) -> Cells:
 
     depths = zip(*(part.axes for part in parts), strict=True)
     axes = tuple(Lists(*flat([(axis.lengths, axis.null) for axis in alike])) for alike in depths)
-    return Cells(*flat([(part.values, part.null) for part in parts]), axes)
+    return Flattened(*flat([(part.values, part.null) for part in parts]), axes)
 
 
 @dataclass(frozen=True)
@@ -168,15 +168,15 @@ class Entries:
         return self._scattered(self.indices + self.graph.range(rows) * self.size, rows, self.size or 0)
 
 
-Column = Cells | Entries
+Column = Flattened | Entries
 
 
-def as_cells(column: Column) -> Cells:
+def as_cells(column: Column) -> Flattened:
     """Vectors as arrays; other cells as they are."""
-    if isinstance(column, Cells):
+    if isinstance(column, Flattened):
         return column
     matrix, width = column.matrix(), column.dense().values.length if column.size is None else column.size
     lengths = where(column.null, 0, column.graph.filled(0, INT, column.graph.rows) + width)
     if column.null is not None:
         matrix = matrix.apply("Compress", ~column.null, axis=0)
-    return Cells(matrix.reshape(-1), None, (Lists(lengths, column.null),))
+    return Flattened(matrix.reshape(-1), None, (Lists(lengths, column.null),))

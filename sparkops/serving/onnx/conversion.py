@@ -8,14 +8,13 @@ import onnx
 import pyarrow as pa
 from onnx import helper
 
-import sparkops
 from sparkops.ops.arrays.vectors import require_densifiable
 from sparkops.ops.errors import ColumnError, listing, subject
 from sparkops.ops.types import Spec, element, is_vector, rank
 from sparkops.plan.binding import Plan
 from sparkops.serving.inputs import MODEL, about
 from sparkops.serving.onnx import classifier
-from sparkops.serving.onnx.columns import Cells, Column, Entries, Lists, blank
+from sparkops.serving.onnx.columns import Column, Entries, Flattened, Lists, blank
 from sparkops.serving.onnx.forms import converted
 from sparkops.serving.onnx.forms.context import held_as
 from sparkops.serving.onnx.graph import BOOL, DOUBLE, INT, Graph, Mask, Tensor, either, where
@@ -49,7 +48,7 @@ def _input(graph: Graph, names: Names, spec: Spec, is_first: bool) -> Column:
     if is_vector(spec.type):
         return Entries(values.transposed(), None, spec.size, nulls[0])
     axes = tuple(Lists(own + graph.checked, null) for own, null in zip(lengths, nulls, strict=False))
-    return Cells(values.cast(held_as(spec.type)), nulls[-1], axes)
+    return Flattened(values.cast(held_as(spec.type)), nulls[-1], axes)
 
 
 def _cleared(values: Tensor, null: Mask) -> Tensor:
@@ -101,8 +100,7 @@ def _model(graph: Graph) -> onnx.ModelProto:
     if repeated := [name for name, count in names.items() if count > 1]:
         raise ValueError(f"two tensors would be called {listing(repeated)}. Rename the column that has that name.")
     opsets = [helper.make_opsetid(domain, version) for domain, version in _OPSETS.items()]
-    producer = {"producer_name": "sparkops", "producer_version": sparkops.__version__}
-    return helper.make_model(proto, opset_imports=opsets, ir_version=_IR_VERSION, **producer)
+    return helper.make_model(proto, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="sparkops")
 
 
 def onnx_model(whole: Plan, then: Any = None, sparse: bool | None = None) -> onnx.ModelProto:

@@ -65,8 +65,14 @@ def _power(a: Tensor, b: Tensor) -> Outcome:
     return Outcome(_rounded_at_any_size(where(is_nan_in_java, math.nan, a.apply("Pow", b))))
 
 
+def _exp(x: Tensor) -> Outcome:
+    """ONNX Runtime 1.20 stops short of a double's range, here and in Log."""
+    root = (x / 2).apply("Exp")
+    return Outcome(_rounded_at_any_size(where(abs(x) > 700, root * root, x.apply("Exp"))))
+
+
 def _log(x: Tensor) -> Tensor:
-    return x.apply("Log")
+    return where(x < 1e-300, (x * RESCALE).apply("Log") - math.log(RESCALE), x.apply("Log"))
 
 
 def _log1p(x: Tensor) -> Outcome:
@@ -120,7 +126,7 @@ FUNCTIONS: dict[str, Callable[..., Outcome]] = {
     "not": lambda x: Outcome(~x),
     "sqrt": lambda x: Outcome(x.apply("Sqrt")),
     "square": lambda x: Outcome(x * x),
-    "exp": lambda x: Outcome(_rounded_at_any_size(x.apply("Exp"))),
+    "exp": _exp,
     "pow": _power,
     "ln": lambda x: Outcome(as_float32(_log(x)), x <= 0),
     "log2": lambda x: Outcome(as_float32(_log(x) / math.log(2)), x <= 0),

@@ -4,12 +4,12 @@ import math
 from dataclasses import replace
 
 from sparkops import ops
-from sparkops.serving.onnx.columns import Cells, Column, Lists, as_cells, marks, one_after_another
+from sparkops.serving.onnx.columns import Column, Flattened, Lists, as_cells, marks, one_after_another
 from sparkops.serving.onnx.forms.context import EXACT_DIGITS, Context, refuse_decimals, value_of
 from sparkops.serving.onnx.graph import BOOL, DOUBLE, INT, Tensor, unless, where
 
 
-def any_reduce(op: ops.AnyReduce, context: Context, column: Column) -> Cells:
+def any_reduce(op: ops.AnyReduce, context: Context, column: Column) -> Flattened:
     cells, reduced, graph = as_cells(column), op.reduced(context.sources[0].type), context.graph
     true = unless(cells.missing, cells.values if cells.values.dtype == BOOL else ~cells.values.equals(0))
     if not reduced:
@@ -29,7 +29,7 @@ def any_reduce(op: ops.AnyReduce, context: Context, column: Column) -> Cells:
             place = axis.spread(place)
         if len(kept) > first:
             null, count = None, kept[-1].total
-    return Cells(graph.filled(0, INT, count).put(place, true.cast(INT), "add") > 0, null, tuple(kept))
+    return Flattened(graph.filled(0, INT, count).put(place, true.cast(INT), "add") > 0, null, tuple(kept))
 
 
 def _extremes(rows: Lists, values: Tensor, skipped: Tensor, reduction: str) -> Tensor:
@@ -38,22 +38,22 @@ def _extremes(rows: Lists, values: Tensor, skipped: Tensor, reduction: str) -> T
     return rows.reduce(where(skipped, neutral, values), reduction, neutral)
 
 
-def _sums(rows: Lists, cells: Cells) -> Tensor:
+def _sums(rows: Lists, cells: Flattened) -> Tensor:
     return rows.reduce(where(cells.missing, 0.0, cells.doubles), "add", 0.0)
 
 
-def reduce(op: ops.Reduce, context: Context, column: Column) -> Cells:
+def reduce(op: ops.Reduce, context: Context, column: Column) -> Flattened:
     cells = as_cells(column)
     rows, skipped = cells.merged(), marks(cells.missing, cells.values)
     counts = rows.count(~skipped)
     if op.statistic in ("count", "sum"):
-        return Cells(counts if op.statistic == "count" else _sums(rows, cells), rows.null)
+        return Flattened(counts if op.statistic == "count" else _sums(rows, cells), rows.null)
     if op.statistic == "mean":
-        return Cells(_sums(rows, cells) / counts.cast(DOUBLE), counts.equals(0))
-    return Cells(_extremes(rows, cells.doubles, skipped, op.statistic).with_one_zero(), counts.equals(0))
+        return Flattened(_sums(rows, cells) / counts.cast(DOUBLE), counts.equals(0))
+    return Flattened(_extremes(rows, cells.doubles, skipped, op.statistic).with_one_zero(), counts.equals(0))
 
 
-def best_index(op: ops.BestIndex, context: Context, column: Column) -> Cells:
+def best_index(op: ops.BestIndex, context: Context, column: Column) -> Flattened:
     cells = as_cells(column)
     rows, slices, skipped = cells.axes[0], cells.slices.merged(), marks(cells.missing, cells.values)
     counts = slices.count(~skipped)
@@ -66,26 +66,26 @@ def best_index(op: ops.BestIndex, context: Context, column: Column) -> Cells:
         scores = _extremes(slices, numbers, skipped, "min" if op.selection_criteria == "MAXIMUM_MINIMUM" else "max")
         unscored = counts.equals(0)
     loses = unscored | ~scores.equals(rows.spread(_extremes(rows, scores, unscored, "max")))
-    return Cells(_extremes(rows, rows.positions(), loses, "min"), rows.count(~unscored).equals(0))
+    return Flattened(_extremes(rows, rows.positions(), loses, "min"), rows.count(~unscored).equals(0))
 
 
-def pick(op: ops.Op, context: Context, column: Column, index: Cells) -> Cells:
+def pick(op: ops.Op, context: Context, column: Column, index: Flattened) -> Flattened:
     cells = as_cells(column)
     return cells.slices.take(cells.axes[0].starts + where(index.null, 0, index.values), index.null)
 
 
-def choose_maximum(op: ops.ChooseMaximum, context: Context, column: Column) -> Cells:
+def choose_maximum(op: ops.ChooseMaximum, context: Context, column: Column) -> Flattened:
     return pick(op, context, column, best_index(op, context, column))
 
 
-def stack(op: ops.Stack, context: Context, *columns: Column) -> Cells:
+def stack(op: ops.Stack, context: Context, *columns: Column) -> Flattened:
     graph, width = context.graph, len(columns)
     row_by_row = graph.range(graph.rows * width).reshape(width, graph.rows).transposed().reshape(-1)
     slices = one_after_another(list(map(as_cells, columns))).take(row_by_row)
     return replace(slices, axes=(Lists(graph.filled(width, INT, graph.rows)), *slices.axes))
 
 
-def pad(op: ops.Pad, context: Context, column: Column) -> Cells:
+def pad(op: ops.Pad, context: Context, column: Column) -> Flattened:
     cells, graph = as_cells(column), context.graph
     rows, places = cells.axes[0], graph.range(graph.shape_of([op.length]))
     kept = where(rows.lengths > op.length, op.length, rows.lengths)
@@ -95,4 +95,4 @@ def pad(op: ops.Pad, context: Context, column: Column) -> Cells:
     taken = cells.slices.take(where(is_filled, -1, (first.with_axis(1) + places).reshape(-1)))
     values = where(is_filled, value_of(op.fill(context.source)), taken.values)
     null = None if taken.null is None else taken.null & ~is_filled
-    return Cells(values, null, (Lists(graph.filled(op.length, INT, graph.rows)),))
+    return Flattened(values, null, (Lists(graph.filled(op.length, INT, graph.rows)),))

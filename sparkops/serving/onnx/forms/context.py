@@ -11,7 +11,7 @@ from sparkops.ops.arrays.buffers import Flat, as_numbers, doubles, nulls, raw
 from sparkops.ops.errors import ColumnError
 from sparkops.ops.types import Spec, element
 from sparkops.plan.steps import Step
-from sparkops.serving.onnx.columns import Cells, Column, Entries, as_cells
+from sparkops.serving.onnx.columns import Column, Entries, Flattened, as_cells
 from sparkops.serving.onnx.graph import BOOL, DOUBLE, INT, TEXT, Graph, Mask, joined, unless
 from sparkops.serving.onnx.layout import NotInOnnx, stored_as
 
@@ -73,10 +73,10 @@ def refuse_decimals(dtype: pa.DataType, most_digits: int = 0, position: int | No
         raise NotInOnnx("is a decimal whose digits count, and ONNX has only doubles. Fit on a double.", position)
 
 
-def element_wise(form: Callable[[Any, Context, Cells], Cells]) -> Form:
+def element_wise(form: Callable[[Any, Context, Flattened], Flattened]) -> Form:
     """From a form for flat elements, one that keeps any shape."""
 
-    def of_cells(op: Any, context: Context, column: Column) -> Cells:
+    def of_cells(op: Any, context: Context, column: Column) -> Flattened:
         cells = as_cells(column)
         return replace(form(op, context, replace(cells, axes=())), axes=cells.axes, ids=op.ids)
 

@@ -10,7 +10,7 @@ from sparkops.ops.bucketize import HOLDS_NAN
 from sparkops.ops.cast import FLOAT32_MAX
 from sparkops.ops.quantile_rank import LEAST_TAIL, lower_probit, normal_knots
 from sparkops.ops.types import is_number
-from sparkops.serving.onnx.columns import Cells
+from sparkops.serving.onnx.columns import Flattened
 from sparkops.serving.onnx.forms.context import A_VALUE, EXACT_DIGITS, Context, held_as, refuse_decimals, value_of
 from sparkops.serving.onnx.forms.searching import count_at_or_below
 from sparkops.serving.onnx.graph import BOOL, DOUBLE, INT, TEXT, Mask, Tensor, either, unless, where
@@ -22,7 +22,7 @@ NO_TEXT = (
 )
 
 
-def bucketize(op: ops.Bucketize, context: Context, x: Cells) -> Cells:
+def bucketize(op: ops.Bucketize, context: Context, x: Flattened) -> Flattened:
     refuse_decimals(context.source, EXACT_DIGITS)
     buckets = count_at_or_below(np.array(op.cuts(context.source), x.values.dtype), x.values)
     nan, null = unless(x.null, x.values.is_nan()) if x.values.dtype == DOUBLE else None, None
@@ -33,7 +33,7 @@ def bucketize(op: ops.Bucketize, context: Context, x: Cells) -> Cells:
             buckets = where(marked, op.extra_bucket, buckets)
         else:
             null = either(null, marked)
-    return Cells(buckets, null)
+    return Flattened(buckets, null)
 
 
 def as_float32(x: Tensor) -> Tensor:
@@ -72,30 +72,32 @@ def cast_values(op: ops.Cast, x: Tensor, source: pa.DataType) -> tuple[Tensor, M
     return result, unreadable if op.handle_invalid == "saturate" else either(unreadable, clamped)
 
 
-def cast(op: ops.Cast, context: Context, x: Cells) -> Cells:
+def cast(op: ops.Cast, context: Context, x: Flattened) -> Flattened:
     result, invalid = cast_values(op, x.values, context.source)
     if op.handle_invalid != "error":
-        return Cells(result, either(x.null, invalid))
+        return Flattened(result, either(x.null, invalid))
     context.refuse(None if invalid is None else unless(x.null, invalid), A_VALUE + op.complaint)
-    return Cells(result, x.null)
+    return Flattened(result, x.null)
 
 
-def impute(op: ops.Impute, context: Context, x: Cells) -> Cells:
+def impute(op: ops.Impute, context: Context, x: Flattened) -> Flattened:
     dtype = op.element_type(context.source)
     values = x.values.cast(held_as(dtype))
-    return Cells(values, x.null) if op.value is None else Cells(where(x.missing, value_of(op.fill(dtype)), values))
+    return (
+        Flattened(values, x.null) if op.value is None else Flattened(where(x.missing, value_of(op.fill(dtype)), values))
+    )
 
 
-def scale(op: ops.Scale, context: Context, x: Cells) -> Cells:
-    return Cells((x.doubles - op.center) / op.spread, x.null)
+def scale(op: ops.Scale, context: Context, x: Flattened) -> Flattened:
+    return Flattened((x.doubles - op.center) / op.spread, x.null)
 
 
-def clip(op: ops.Clip, context: Context, x: Cells) -> Cells:
+def clip(op: ops.Clip, context: Context, x: Flattened) -> Flattened:
     lower, upper = op.limits
-    return Cells(where(x.doubles < lower, lower, where(x.doubles > upper, upper, x.doubles)), x.null)
+    return Flattened(where(x.doubles < lower, lower, where(x.doubles > upper, upper, x.doubles)), x.null)
 
 
-def quantile_rank(op: ops.QuantileRank, context: Context, cells: Cells) -> Cells:
+def quantile_rank(op: ops.QuantileRank, context: Context, cells: Flattened) -> Flattened:
     x, take, known, last = cells.doubles, context.graph.take, np.array(op.quantiles), len(op.quantiles) - 1
     above = count_at_or_below(known[:-1], x)
     low, first_alike = take(known, above - 1), take(np.searchsorted(known, known), above - 1)
@@ -103,9 +105,9 @@ def quantile_rank(op: ops.QuantileRank, context: Context, cells: Cells) -> Cells
     places = where(x.equals(low), (first_alike + above - 1).cast(DOUBLE) / 2, between)
     ranks = where(x <= known[0], 0.0, where(x >= known[-1], 1.0, places / last))
     if not op.normal:
-        return Cells(ranks, cells.null)
+        return Flattened(ranks, cells.null)
     (tails, densities), tail = map(np.array, normal_knots()), where(ranks > 0.5, 1 - ranks, ranks)
     tail = where(tail < LEAST_TAIL, LEAST_TAIL, tail)
     knots = count_at_or_below(tails, tail) - 1
     lower = lower_probit(tail - take(tails, knots), knots.cast(DOUBLE), take(densities, knots))
-    return Cells(where(ranks > 0.5, -lower, lower), cells.null)
+    return Flattened(where(ranks > 0.5, -lower, lower), cells.null)

@@ -8,7 +8,7 @@ import numpy as np
 from sparkops import ops
 from sparkops.ops.predictors.forest import Forest
 from sparkops.ops.predictors.scores import Scoring
-from sparkops.serving.onnx.columns import Cells, Column, Entries
+from sparkops.serving.onnx.columns import Column, Entries, Flattened
 from sparkops.serving.onnx.forms.context import Context
 from sparkops.serving.onnx.forms.labels import as_ids
 from sparkops.serving.onnx.forms.searching import places_among
@@ -19,7 +19,7 @@ from sparkops.serving.onnx.graph import DOUBLE, INT, Tensor, joined, where
 def _as_result(op: Scoring, scores: Tensor) -> Column:
     """`scores` has the rows along its second axis."""
     if op.result == "number":
-        return Cells(scores.take(0))
+        return Flattened(scores.take(0))
     return (
         Entries(joined([-scores, scores]), None, 2) if op.result == "margin" else Entries(scores, None, op.num_scores)
     )
@@ -45,7 +45,7 @@ def _used_features(forest: Forest, x: Entries) -> Tensor:
 def trees(op: ops.Trees, context: Context, vectors: Entries) -> Column:
     forest, graph = op.forest, context.graph
     values = _used_features(forest, fitted_vectors(op, context, vectors))
-    ids, is_id = as_ids(Cells(values), forest.num_categories)
+    ids, is_id = as_ids(Flattened(values), forest.num_categories)
     nodes = graph.filled(0, INT, graph.rows) + forest.roots[:, None]
 
     def at(table: np.ndarray | Tensor, places: Tensor) -> Tensor:
@@ -78,10 +78,10 @@ def probabilities(op: ops.Probabilities, context: Context, vectors: Entries) -> 
     return Entries(where(is_infinite.count() > 0, is_first.cast(DOUBLE), powers / powers.sum_in_order()), None, op.size)
 
 
-def predicted_class(op: ops.PredictedClass, context: Context, vectors: Entries) -> Cells:
+def predicted_class(op: ops.PredictedClass, context: Context, vectors: Entries) -> Flattened:
     scores = fitted_vectors(op, context, vectors).dense().values
     if op.cutoff is not None:
-        return Cells((scores.take(1) > op.cutoff).cast(DOUBLE))
+        return Flattened((scores.take(1) > op.cutoff).cast(DOUBLE))
     scores = scores / np.array(op.thresholds)[:, None] if op.thresholds else scores
     best = where(scores.is_nan(), -math.inf, scores).apply("ArgMax", dtype=INT, axis=0, keepdims=0)
-    return Cells(where(None if op.thresholds else scores.take(0).is_nan(), 0, best).cast(DOUBLE))
+    return Flattened(where(None if op.thresholds else scores.take(0).is_nan(), 0, best).cast(DOUBLE))

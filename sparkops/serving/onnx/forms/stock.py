@@ -9,7 +9,7 @@ import pyarrow as pa
 from sparkops import ops
 from sparkops.ops.arrays.buffers import raw
 from sparkops.ops.stock.common import HOLDS_NULL_VECTOR, OfVectors, way_out
-from sparkops.serving.onnx.columns import Cells, Column, Entries
+from sparkops.serving.onnx.columns import Column, Entries, Flattened
 from sparkops.serving.onnx.forms.context import A_VALUE, EXACT_DIGITS, Context, refuse_decimals, value_of
 from sparkops.serving.onnx.forms.numbers import truncated
 from sparkops.serving.onnx.forms.searching import ABSENT, count_at_or_below, places_by_text
@@ -18,15 +18,15 @@ from sparkops.serving.onnx.graph import DOUBLE, INT, either, unless, where
 from sparkops.serving.onnx.layout import NotInOnnx
 
 
-def string_indexer(op: ops.StringIndexer, context: Context, x: Cells) -> Cells:
+def string_indexer(op: ops.StringIndexer, context: Context, x: Flattened) -> Flattened:
     places = places_by_text(op.index(context.source).labels, x.values, context.source)
     invalid = either(places.equals(ABSENT), x.missing if op.handle_invalid == "skip" else x.null)
     if op.handle_invalid != "keep":
         context.refuse(invalid, f"holds null or an unseen value{op.complaint}")
-    return Cells(where(invalid, len(op.labels), places).cast(DOUBLE))
+    return Flattened(where(invalid, len(op.labels), places).cast(DOUBLE))
 
 
-def bucketizer(op: ops.Bucketizer, context: Context, cells: Cells) -> Cells:
+def bucketizer(op: ops.Bucketizer, context: Context, cells: Flattened) -> Flattened:
     x, null, (lower, *_, upper) = cells.doubles, cells.null, op.splits
     if op.handle_invalid == "skip":
         context.refuse(null, f"holds null. {way_out('skip')}")
@@ -39,17 +39,17 @@ def bucketizer(op: ops.Bucketizer, context: Context, cells: Cells) -> Cells:
         buckets = where(nan, op.ids, buckets)
     elif nan is not None:
         context.refuse(unless(null, nan), f"holds NaN. {way_out(op.handle_invalid)}")
-    return Cells(buckets.cast(DOUBLE), None if op.handle_invalid == "skip" else null)
+    return Flattened(buckets.cast(DOUBLE), None if op.handle_invalid == "skip" else null)
 
 
-def imputer(op: ops.Imputer, context: Context, x: Cells) -> Cells:
+def imputer(op: ops.Imputer, context: Context, x: Flattened) -> Flattened:
     refuse_decimals(context.source, EXACT_DIGITS)
     is_gap = x.missing if op.missing_value is None else either(x.null, x.doubles.equals(op.missing_value))
     values = truncated(x.doubles)[0] if context.source == pa.int64() else x.values
-    return Cells(where(is_gap, value_of(pa.scalar(op.fill(context.source), context.source)), values))
+    return Flattened(where(is_gap, value_of(pa.scalar(op.fill(context.source), context.source)), values))
 
 
-def one_hot_encoder(op: ops.OneHotEncoder, context: Context, cells: Cells) -> Entries:
+def one_hot_encoder(op: ops.OneHotEncoder, context: Context, cells: Flattened) -> Entries:
     x, graph = cells.doubles, context.graph
     is_known = (x >= 0) & (x < op.num_categories)
     if op.handle_invalid == "error":
@@ -65,7 +65,7 @@ def vector_assembler(op: ops.VectorAssembler, context: Context, *columns: Column
     if op.handle_invalid == "keep":
         return assemble(op.joining, context, *columns)
     for at, column in enumerate(columns):
-        invalid = column.missing if isinstance(column, Cells) else column.null
+        invalid = column.missing if isinstance(column, Flattened) else column.null
         context.refuse(invalid, f"holds null or NaN. {way_out(op.handle_invalid)}", at)
     return assemble(op.joining, context, *(replace(column, null=None) for column in columns))
 

@@ -8,7 +8,7 @@ import numpy as np
 from sparkops import ops
 from sparkops.ops.arrays.vectors import require_densifiable
 from sparkops.ops.assemble import FILLS, HOLDS_NULL, HOLDS_NULL_ARRAY, HOLDS_NULL_VECTOR
-from sparkops.serving.onnx.columns import Cells, Column, Entries
+from sparkops.serving.onnx.columns import Column, Entries, Flattened
 from sparkops.serving.onnx.forms.context import A_VALUE, Context
 from sparkops.serving.onnx.forms.labels import as_ids
 from sparkops.serving.onnx.graph import DOUBLE, either, joined, unless, where
@@ -17,7 +17,7 @@ from sparkops.serving.onnx.layout import NotInOnnx
 RAGGED = "holds arrays of any length, so the Vectors would make no matrix. Pad it first."
 
 
-def one_hot(op: ops.OneHot, context: Context, x: Cells) -> Entries:
+def one_hot(op: ops.OneHot, context: Context, x: Flattened) -> Entries:
     graph, size = context.graph, op.size or 0
     (ids, is_id), rows = as_ids(x, size), x.merged()
     invalid = unless(x.null, ~is_id)
@@ -31,7 +31,7 @@ def one_hot(op: ops.OneHot, context: Context, x: Cells) -> Entries:
     return Entries(hot.reshape(size, graph.rows), None, size, null, (range(size),))
 
 
-def _of_arrays(context: Context, cells: Cells, position: int) -> Entries:
+def _of_arrays(context: Context, cells: Flattened, position: int) -> Entries:
     """Whose elements are not null."""
     if not (size := context.sources[position].size):
         raise NotInOnnx(RAGGED, position)
@@ -39,12 +39,12 @@ def _of_arrays(context: Context, cells: Cells, position: int) -> Entries:
     other = unless(rows.null, ~rows.lengths.equals(size))
     context.refuse(other, f"holds an array whose length is not {size}. Pad it first.", position)
     places = where(either(rows.null, other), -1, rows.starts + np.arange(size)[:, None])
-    return Entries(Cells(cells.doubles).take(places).values, None, size, rows.null)
+    return Entries(Flattened(cells.doubles).take(places).values, None, size, rows.null)
 
 
 def _part(op: ops.Assemble, context: Context, column: Column, at: int) -> Entries:
     null, fill = column.null_cells, FILLS.get(op.handle_null)
-    if isinstance(column, Cells):
+    if isinstance(column, Flattened):
         if column.axes and op.handle_null == "null" and column.null is not None:
             null = either(null, column.merged().count(column.null) > 0)
         elif op.handle_null == "error":
@@ -57,8 +57,8 @@ def _part(op: ops.Assemble, context: Context, column: Column, at: int) -> Entrie
         part = column
     if op.handle_null == "null" or null is None:
         return replace(part, null=null)
-    if fill is None or isinstance(column, Cells) or op.sizes[at] is None:
-        of_filled = HOLDS_NULL_ARRAY if isinstance(column, Cells) else HOLDS_NULL_VECTOR
+    if fill is None or isinstance(column, Flattened) or op.sizes[at] is None:
+        of_filled = HOLDS_NULL_ARRAY if isinstance(column, Flattened) else HOLDS_NULL_VECTOR
         context.refuse(null, HOLDS_NULL if fill is None else of_filled, at)
         return replace(part, null=None)
     part = part.dense() if fill else part
