@@ -22,8 +22,10 @@ function element(value, type, column) {
   if (value === null) return type === "string" ? "" : type === "int64" ? 0n : 0;
   if (type === "string" && typeof value === "string" && !value.includes("\0")) return value;
   if (type === "bool" && typeof value === "boolean") return value;
-  if (type.startsWith("float") && typeof value === "number") return value;
-  if (type.startsWith("int") && (Number.isSafeInteger(value) || typeof value === "bigint")) {
+  if (type === "float64" && typeof value === "number") return value;
+  if (type === "float32" && typeof value === "number" && isFinite(Math.fround(value)) === isFinite(value)) return value;
+  const isLong = typeof value === "bigint" || (type === "int64" && typeof value === "string" && /^-?\d+$/.test(value));
+  if (type.startsWith("int") && (Number.isSafeInteger(value) || isLong)) {
     const whole = BigInt(value);
     if (BigInt.asIntN(Number(type.slice(3)), whole) === whole) return type === "int64" ? whole : Number(whole);
   }
@@ -31,7 +33,8 @@ function element(value, type, column) {
 }
 
 function cell(row, column) {
-  const value = column in row ? row[column] : column.split(".").reduce((outer, key) => outer && outer[key], row);
+  const field = (outer, key) => (outer === null ? null : Object.hasOwn(outer ?? {}, key) ? outer[key] : undefined);
+  const value = Object.hasOwn(row, column) ? row[column] : column.split(".").reduce(field, row);
   if (value === undefined) throw new Error(`Column "${column}" is missing. Send null if it has no value.`);
   return value;
 }

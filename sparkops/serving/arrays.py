@@ -36,22 +36,18 @@ def _checked_vectors(cells: pa.Array, size: int | None) -> tuple[Vectors, int]:
     return batch, width
 
 
-def _of_vectors(cells: pa.Array, size: int | None) -> Flat:
-    batch, width = _checked_vectors(cells, size)
-    if batch.implicit_zeros.sum() > limits.ARRAY_ZEROS:
+def dense_matrix(batch: Vectors, width: int, way_out: str) -> Flat:
+    if (rows := len(batch.sizes)) * width - len(batch.values) > limits.ARRAY_ZEROS:
         raise ColumnError(
-            f"would be {len(cells):,} x {width:,} as an array, past the limit of {limits.ARRAY_ZEROS:,} zeros. "
-            "Use to_csr, or pass fewer rows."
+            f"would be {rows:,} x {width:,} as an array, past the limit of {limits.ARRAY_ZEROS:,} zeros. {way_out}"
         )
-    matrix = np.zeros((len(cells), width))
-    matrix[batch.rows.owners(), batch.indices] = batch.values
-    return matrix
+    return batch.to_matrix(width)
 
 
 def to_ndarray(cells: pa.Array, size: int | None = None) -> Flat:
     """A new, writable array with the rows as its first axis."""
     if is_vector(cells.type):
-        return _of_vectors(cells, size)
+        return dense_matrix(*_checked_vectors(cells, size), "Use to_csr, or pass fewer rows.")
     require_numbers(cells.type, or_booleans=True)
     (axes, values), shape = unpack(cells), [len(cells)]
 

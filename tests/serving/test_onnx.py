@@ -1,12 +1,15 @@
 """`to_onnx` and `onnx_inputs` as a whole. contract/test_onnx.py has each op's values."""
 
+import functools
 import itertools
+import operator
 import subprocess
 import sys
 
 import numpy as np
 import onnx
 import onnxmltools
+import onnxruntime
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -102,6 +105,8 @@ def test_node_reads_and_writes_every_shape(plan, tmp_path):
     requests = [*ROWS, ROWS, [], *(ROWS[0] | own for own in mistakes), {}]
     answers = scored_in_node(tmp_path / "model.onnx", requests)
     assert answers[:4] == [*RESULTS, RESULTS, []]
+    (long,) = scored_in_node(tmp_path / "model.onnx", [ROWS[0] | {"seen": [1, str(2**62 + 1)]}])
+    assert long["last"] == [1, str(2**62 + 1)]
     assert answers[4]["error"].startswith('LabelEncode: column "city" holds a value, which fitting did not see. Set')
     assert [each["error"].split('"')[1] for each in answers[5:]] == ["age", "age", "age", "seen", "sized", "age"]
 
@@ -175,6 +180,17 @@ def test_functions_of_numbers_of_every_size(tmp_path):
     plan = plan_of([ml.Expression(expr=text, outputCol=f"y{at}") for at, text in enumerate(texts)], tmp_path)
     rows = [{"rate": x} for x in [*values.tolist(), *(-values).tolist()]]
     assert assert_as_the_plan(session_of(plan, tmp_path), plan, rows) == len(rows)
+
+
+def test_a_large_batch_on_several_threads_is_summed_in_order(tmp_path):
+    plan, draw = (
+        plan_of([ml.Reduce(inputCol="grid", outputCol="y", statistic="sum")], tmp_path),
+        np.random.default_rng(1),
+    )
+    cells = (draw.random((3000, 2, 50)) * 10.0 ** draw.integers(-9, 9, (3000, 2, 50))).tolist()
+    plan.to_onnx(tmp_path / "model.onnx")
+    sums = columns_from(onnxruntime.InferenceSession(tmp_path / "model.onnx"), plan, pa.table({"grid": cells}))["y"]
+    assert sums == [functools.reduce(operator.add, first + second) for first, second in cells]
 
 
 def test_many_boundaries_and_labels(tmp_path):

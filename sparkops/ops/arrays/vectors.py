@@ -57,6 +57,11 @@ class Vectors:
         values[self.rows.spread(full.offsets[:-1]) + self.indices] = self.values
         return full.around(wrap(values))
 
+    def to_matrix(self, width: int) -> Flat:
+        matrix = np.zeros((len(self.sizes), width))
+        matrix[self.rows.owners(), self.indices] = self.values
+        return matrix
+
     def with_first_zero(self) -> "Vectors":
         """Each Vector's first implicit zero stored too: enough to find an extreme and its place."""
         gap = self.rows.keeping(self.indices == self.rows.positions()).lengths

@@ -72,9 +72,7 @@ class OfVectors(FromSparkML, abstract=True):
         if not vectors.implicit_zeros.any():
             return vectors.values.reshape(len(cells), self.size)
         check_expansion(vectors.sizes)
-        matrix = np.zeros((len(cells), self.size))
-        matrix[vectors.rows.owners(), vectors.indices] = vectors.values
-        return matrix
+        return vectors.to_matrix(self.size)
 
     def entries(self, cell: Any) -> tuple[Sequence[int], list[float]]:
         """The stored indices and values of one row's Vector."""

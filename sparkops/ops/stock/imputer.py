@@ -13,11 +13,10 @@ from sparkops.ops.arrays.buffers import doubles, nulls, wrap
 from sparkops.ops.base import ElementWise, FromSparkML, RowFunction
 from sparkops.ops.cast import Cast
 from sparkops.ops.errors import ColumnError, shown
+from sparkops.ops.expression.numbers import EXACT_DIGITS
 from sparkops.ops.stock.common import require_number
 from sparkops.ops.types import Spec, to_ddl
 
-_EXACT_DIGITS = 15
-"""A decimal of so many comes back from a double as it was."""
 _EXACT_IN_FLOAT = 2**24
 
 
@@ -67,7 +66,7 @@ class Imputer(FromSparkML, ElementWise):
         if values.type == pa.int64():
             values = Cast("int64", "saturate").on_values(wrap(x, null))
         elif pa.types.is_decimal(values.type):
-            is_long = ~is_gap & (np.abs(x) >= 10.0 ** (_EXACT_DIGITS - values.type.scale))
+            is_long = ~is_gap & (np.abs(x) >= 10.0 ** (EXACT_DIGITS - values.type.scale))
             distinct, places = np.unique(x[is_long], return_inverse=True)
             rounded = pa.array([_cast(each, values.type) for each in distinct.tolist()], values.type)
             values = pc.replace_with_mask(values, wrap(is_long), rounded.take(wrap(places)))
@@ -75,7 +74,7 @@ class Imputer(FromSparkML, ElementWise):
 
     def on_value(self, source: pa.DataType) -> RowFunction:
         fill, gap = self.fill(source), self.missing_value
-        exact = math.inf if pa.types.is_floating(source) else 10.0 ** (_EXACT_DIGITS - getattr(source, "scale", 0))
+        exact = math.inf if pa.types.is_floating(source) else 10.0 ** (EXACT_DIGITS - getattr(source, "scale", 0))
 
         def impute(given: Any) -> Any:
             if given is None or (x := float(given)) == gap or (gap is None and x != x):

@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkops.ops import limits
 from sparkops.ops.arrays.buffers import Flat, as_numbers, bytes_and_bounds, doubles, nulls, raw
 from sparkops.ops.arrays.nested import unpack
 from sparkops.ops.arrays.vectors import Vectors
@@ -15,6 +14,7 @@ from sparkops.ops.base import OfTrainingColumns
 from sparkops.ops.errors import ColumnError
 from sparkops.ops.types import Spec, is_vector
 from sparkops.plan.binding import Plan
+from sparkops.serving.arrays import dense_matrix
 from sparkops.serving.frames import FrameRunner
 from sparkops.serving.inputs import about
 from sparkops.serving.onnx.layout import Names, input_names, stored_as
@@ -28,14 +28,7 @@ def _matrix(cells: pa.Array, size: int | None) -> Flat:
         raise ColumnError(
             f"holds Vectors of sizes {sizes.min()} and {width}, which one matrix cannot. Send them apart."
         )
-    if len(cells) * width - len(vectors.values) > limits.ARRAY_ZEROS:
-        raise ColumnError(
-            f"would be {len(cells):,} x {width:,} as a matrix, past the limit of {limits.ARRAY_ZEROS:,} zeros. "
-            "Pass fewer rows."
-        )
-    matrix = np.zeros((len(cells), width))
-    matrix[vectors.rows.owners(), vectors.indices] = vectors.values
-    return matrix
+    return dense_matrix(vectors, width, "Pass fewer rows.")
 
 
 def _texts(values: pa.Array) -> Flat:

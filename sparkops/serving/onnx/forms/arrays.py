@@ -4,8 +4,9 @@ import math
 from dataclasses import replace
 
 from sparkops import ops
+from sparkops.ops.expression.numbers import EXACT_DIGITS
 from sparkops.serving.onnx.columns import Column, Flattened, Lists, as_cells, marks, one_after_another
-from sparkops.serving.onnx.forms.context import EXACT_DIGITS, Context, refuse_decimals, value_of
+from sparkops.serving.onnx.forms.context import Context, refuse_decimals, value_of
 from sparkops.serving.onnx.graph import BOOL, DOUBLE, INT, Tensor, unless, where
 
 

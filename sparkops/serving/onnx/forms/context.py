@@ -16,8 +16,6 @@ from sparkops.serving.onnx.graph import BOOL, DOUBLE, INT, TEXT, Graph, Mask, jo
 from sparkops.serving.onnx.layout import NotInOnnx, stored_as
 
 Form = Callable[..., Column]
-EXACT_DIGITS = 15
-"""Decimals of so many digits keep their order as doubles."""
 A_VALUE = "holds a value"
 """A graph's message cannot say which."""
 

@@ -8,10 +8,11 @@ import pyarrow as pa
 from sparkops import ops
 from sparkops.ops.bucketize import HOLDS_NAN
 from sparkops.ops.cast import FLOAT32_MAX
+from sparkops.ops.expression.numbers import EXACT_DIGITS
 from sparkops.ops.quantile_rank import LEAST_TAIL, lower_probit, normal_knots
 from sparkops.ops.types import is_number
 from sparkops.serving.onnx.columns import Flattened
-from sparkops.serving.onnx.forms.context import A_VALUE, EXACT_DIGITS, Context, held_as, refuse_decimals, value_of
+from sparkops.serving.onnx.forms.context import A_VALUE, Context, held_as, refuse_decimals, value_of
 from sparkops.serving.onnx.forms.searching import count_at_or_below
 from sparkops.serving.onnx.graph import BOOL, DOUBLE, INT, TEXT, Mask, Tensor, either, unless, where
 from sparkops.serving.onnx.layout import NotInOnnx

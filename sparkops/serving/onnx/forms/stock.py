@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from sparkops import ops
 from sparkops.ops.arrays.buffers import raw
+from sparkops.ops.expression.numbers import EXACT_DIGITS
 from sparkops.ops.stock.common import HOLDS_NULL_VECTOR, OfVectors, way_out
 from sparkops.serving.onnx.columns import Column, Entries, Flattened
-from sparkops.serving.onnx.forms.context import A_VALUE, EXACT_DIGITS, Context, refuse_decimals, value_of
+from sparkops.serving.onnx.forms.context import A_VALUE, Context, refuse_decimals, value_of
 from sparkops.serving.onnx.forms.numbers import truncated
 from sparkops.serving.onnx.forms.searching import ABSENT, count_at_or_below, places_by_text
 from sparkops.serving.onnx.forms.vectors import assemble
