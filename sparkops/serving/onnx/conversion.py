@@ -72,7 +72,8 @@ def _output(graph: Graph, names: Names, column: Column, spec: Spec) -> list[tupl
         tensors = [(names.values, values, shapes[-1]), (names.null(depth), column.null, shapes[-1])]
         if spec.size and column.null_cells is None:
             given = [(name, own) for name, own, _ in tensors if own is not None]
-            return [(name, own.reshape(graph.rows, spec.size), [_ROWS, spec.size]) for name, own in given]
+            rows = graph.rows + graph.checked  # An array of another length fails its own check first.
+            return [(name, own.reshape(rows, spec.size), [_ROWS, spec.size]) for name, own in given]
         for at, axis in enumerate(column.axes):
             tensors += [(names.lengths(at), axis.lengths, shapes[at]), (names.null(at), axis.null, shapes[at])]
     return [(name, own, shape) for name, own, shape in tensors if own is not None]

@@ -31,38 +31,39 @@ def one_hot(op: ops.OneHot, context: Context, x: Flattened) -> Entries:
     return Entries(hot.reshape(size, graph.rows), None, size, null, (range(size),))
 
 
-def _of_arrays(context: Context, cells: Flattened, position: int) -> Entries:
-    """Whose elements are not null."""
-    if not (size := context.sources[position].size):
-        raise NotInOnnx(RAGGED, position)
+def _of_numbers(op: ops.Assemble, context: Context, cells: Flattened, at: int) -> Entries:
+    """Of scalars or arrays, with their null elements handled. A null array stays null."""
+    values, holed = cells.doubles, None
+    if op.handle_null == "error":
+        context.refuse(cells.null, HOLDS_NULL, at)
+    elif op.handle_null in FILLS:
+        values = where(cells.null, FILLS[op.handle_null], values)
+    elif cells.null is not None:
+        holed = cells.merged().count(cells.null) > 0 if cells.axes else cells.null
+    if not cells.axes:
+        return Entries(values.with_axis(0), None, 1, holed)
+    if not (size := context.sources[at].size):
+        raise NotInOnnx(RAGGED, at)
     (rows,) = cells.axes
     other = unless(rows.null, ~rows.lengths.equals(size))
-    context.refuse(other, f"holds an array whose length is not {size}. Pad it first.", position)
+    context.refuse(other, f"holds an array whose length is not {size}. Pad it first.", at)
     places = where(either(rows.null, other), -1, rows.starts + np.arange(size)[:, None])
-    return Entries(Flattened(cells.doubles).take(places).values, None, size, rows.null)
+    return Entries(Flattened(values).take(places).values, None, size, either(rows.null, holed))
 
 
 def _part(op: ops.Assemble, context: Context, column: Column, at: int) -> Entries:
-    null, fill = column.null_cells, FILLS.get(op.handle_null)
-    if isinstance(column, Flattened):
-        if column.axes and op.handle_null == "null" and column.null is not None:
-            null = either(null, column.merged().count(column.null) > 0)
-        elif op.handle_null == "error":
-            context.refuse(column.null, HOLDS_NULL, at)
-        cells = column if fill is None else replace(column, values=where(column.null, fill, column.doubles))
-        part = _of_arrays(context, cells, at) if cells.axes else Entries(cells.doubles.with_axis(0), None, 1)
-        if not cells.axes:
-            return replace(part, null=null if op.handle_null == "null" else None)
+    part = column if isinstance(column, Entries) else _of_numbers(op, context, column, at)
+    if op.handle_null == "null" or part.null is None:
+        return part
+    if op.handle_null == "error":
+        context.refuse(part.null, HOLDS_NULL, at)
+    elif part is not column or op.sizes[at] is None:
+        context.refuse(part.null, HOLDS_NULL_VECTOR if part is column else HOLDS_NULL_ARRAY, at)
+    elif op.handle_null == "zero":
+        part = replace(part, values=where(part.null, 0.0, part.values))
     else:
-        part = column
-    if op.handle_null == "null" or null is None:
-        return replace(part, null=null)
-    if fill is None or isinstance(column, Flattened) or op.sizes[at] is None:
-        of_filled = HOLDS_NULL_ARRAY if isinstance(column, Flattened) else HOLDS_NULL_VECTOR
-        context.refuse(null, HOLDS_NULL if fill is None else of_filled, at)
-        return replace(part, null=None)
-    part = part.dense() if fill else part
-    return replace(part, values=where(null, fill, part.values), null=None, flags=() if fill else part.flags)
+        part = Entries(where(part.null, np.nan, part.dense().values), None, part.size)
+    return replace(part, null=None)
 
 
 def side_by_side(parts: Sequence[Entries], *, drops_zeros: bool) -> Entries:
