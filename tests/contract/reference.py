@@ -211,10 +211,13 @@ def cross(cells, ddls, numBuckets):
     def combine(parts):
         return None if None in parts else hashed("".join(f"{len(str(p).encode())}:{p}" for p in parts), numBuckets)
 
+    def flat(cell, depth):
+        return [x for item in cell or () for x in flat(item, depth - 1)] if depth else [cell]
+
     cells = list(map(as_labels, cells, ddls))
     if None in cells or not any(map(rank, ddls)):
         return combine(cells)
-    return [combine(parts) for parts in itertools.product(*map(elements, cells))]
+    return [combine(parts) for parts in itertools.product(*map(flat, cells, map(rank, ddls)))]
 
 
 def split(cell, ddl, delimiter):

@@ -101,7 +101,7 @@ _TAKING_NULLS: dict[str, Callable[..., Flattened]] = {
 
 
 @dataclass
-class _TermWriter:
+class _TermTracer:
     context: Context
     columns: Sequence[Flattened]
     everywhere: Tensor
@@ -231,5 +231,5 @@ def expression(op: ops.Expression, context: Context, *columns: Column) -> Flatte
     first, axes = cells[0], cells[0].axes if op.per_element else ()
     everywhere = graph.filled(True, BOOL, first.values.length if axes else graph.rows)
     given = [replace(first, axes=()) if axes else first, *cells[1:]]
-    writer = _TermWriter(context, given, everywhere, first.merged().owners() if axes else None)
+    writer = _TermTracer(context, given, everywhere, first.merged().owners() if axes else None)
     return replace(writer.of(op.term([source.type for source in context.sources]), everywhere), axes=axes)
