@@ -9,9 +9,15 @@ from pyspark.ml import Model, PipelineModel
 from pyspark.sql import DataFrame
 
 from sparkops.ml.fitting import Fitted, updated_stages
-from sparkops.ml.walk import INPUT_PARAMS, Run, all_runs_of, columns_named, is_plain_pipeline, runs_of
-
-_OUTPUT_PARAMS = ("outputCol", "outputCols")
+from sparkops.ml.walk import (
+    FEATURE_OUTPUT_PARAMS,
+    INPUT_PARAMS,
+    Run,
+    all_runs_of,
+    columns_named,
+    is_plain_pipeline,
+    runs_of,
+)
 
 
 def _named(stage: Any, params: Sequence[str]) -> set[str]:
@@ -62,7 +68,7 @@ class _Walk:
         if isinstance(stage, Fitted):  # A subclass that transforms in its own way.
             self.untraced = stage._output_names()[0]
             return stage.update(self.frame)
-        cause, outputs = self._cause(_named(stage, INPUT_PARAMS)), _named(stage, _OUTPUT_PARAMS)
+        cause, outputs = self._cause(_named(stage, INPUT_PARAMS)), _named(stage, FEATURE_OUTPUT_PARAMS)
         if cause and isinstance(stage, Model):
             raise ValueError(
                 f'update: {type(stage).__name__} was fitted on what is made from "{cause}", which these rows would '

@@ -14,7 +14,7 @@ from sparkops.engine.schemas import is_case_sensitive
 from sparkops.ml.base import RowWise, Supplying
 from sparkops.ml.input_types import Key, input_types, recorded_fields
 from sparkops.ml.stock.runs import EXPORTED, StockRun, runs_to_export
-from sparkops.ml.walk import Run, all_runs_of, columns_named
+from sparkops.ml.walk import FEATURE_OUTPUT_PARAMS, Run, all_runs_of, columns_named
 from sparkops.ops.errors import RefusedColumnError, listing
 from sparkops.plan.absent import optional_columns
 from sparkops.plan.binding import Plan, not_written
@@ -22,7 +22,7 @@ from sparkops.plan.schema import Field, Schema, joined_fields
 from sparkops.plan.steps import SCRATCH, Step
 
 _NOT_EXPORTED = ("leafCol", "varianceCol")
-_OUTPUT_PARAMS = ("outputCol", "outputCols", "predictionCol", "rawPredictionCol", "probabilityCol", *_NOT_EXPORTED)
+_OUTPUT_PARAMS = (*FEATURE_OUTPUT_PARAMS, "predictionCol", "rawPredictionCol", "probabilityCol", *_NOT_EXPORTED)
 _PASS_SCHEMA = "Pass schema=df.schema."
 _KEPT = "__sparkops_kept"
 _EXPORT_EARLIER = "Export the stages before it, as FeaturePipelineModel(model.stages[:n])."
@@ -61,7 +61,7 @@ def _needed_steps(runs: Sequence[Run], outputs: Sequence[str], key: Key, *, is_s
     needed, steps = set(map(key, outputs)), list[Step]()
     for run in reversed(runs):
         own = run.steps if run.is_ours else []
-        if isinstance(run.stages[0], Supplying):
+        if _supplies(run):
             needed -= set(map(key, run.stages[0]._output_names()))
         elif is_strict and not run.is_ours:
             added = set(map(key, _columns_added(run.stages[0])))

@@ -17,6 +17,7 @@ from sparkops.plan.schema import Field
 from sparkops.plan.steps import Step
 
 INPUT_PARAMS = ("inputCol", "inputCols", "featuresCol")
+FEATURE_OUTPUT_PARAMS = ("outputCol", "outputCols")
 _FITS = ("fit", "_fit", "_model_class")
 
 

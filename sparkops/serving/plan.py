@@ -175,7 +175,7 @@ class ServingPlan:
         except ImportError as error:
             raise ImportError("to_onnx needs the onnx extra: install sparkops[onnx].") from error
         try:
-            model = onnx_model(self._plan, then, sparse)
+            model = onnx_model(self._scoring, then, sparse)
         except ValueError as error:
             raise ValueError(f"to_onnx: {error}") from None
         write_file(path, model.SerializeToString(), "to_onnx:", "model.onnx")

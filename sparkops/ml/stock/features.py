@@ -1,5 +1,6 @@
 """The feature stages of `pyspark.ml`, as steps."""
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -73,6 +74,11 @@ def _one_hot_encoder(stage: Any, maker: Maker) -> list[Step]:
 
 
 def _sparse_overhead() -> int:
+    return _sparse_overhead_of(SparkSession.active().version)
+
+
+@functools.cache
+def _sparse_overhead_of(version: str) -> int:
     """Spark 3.5 counts 12 bytes and 4.3 counts 16. Two zeros are sparse only with the former."""
     zeros = SparkSession.active().sql("select 0 as a, 0 as b")
     (row,) = feature.VectorAssembler(inputCols=["a", "b"], outputCol="v").transform(zeros).collect()

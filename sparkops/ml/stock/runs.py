@@ -8,7 +8,7 @@ from pyspark.ml.tuning import CrossValidatorModel, TrainValidationSplitModel
 
 from sparkops.ml.stock.features import FEATURES
 from sparkops.ml.stock.predictors import PREDICTORS
-from sparkops.ml.walk import Run, all_runs_of, columns_named
+from sparkops.ml.walk import FEATURE_OUTPUT_PARAMS, Run, all_runs_of, columns_named
 from sparkops.ops import Op
 from sparkops.plan.steps import Step
 
@@ -34,7 +34,7 @@ class StockRun(Run):
 
     def _maker(self, column: str) -> Op | None:
         run = self.before
-        while run and column not in columns_named(run.stages[0], ("outputCol", "outputCols")):
+        while run and column not in columns_named(run.stages[0], FEATURE_OUTPUT_PARAMS):
             run = run.before
         return next((step.op for step in reversed(run.steps) if step.output == column), None) if run else None
 

@@ -10,7 +10,7 @@ import json
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pyspark.ml.linalg import VectorUDT
@@ -45,7 +45,7 @@ class _Split:
     threshold: float | None
     categories: frozenset[int]
     """Those that go left."""
-    children: "list[_Split | Leaf]" = field(default_factory=list)
+    children: "list[_Split | Leaf]"
 
 
 class Splits(NamedTuple):
@@ -162,7 +162,8 @@ def read_trees(trees: Sequence[Any], size: int, *, with_counts: bool) -> tuple[S
     sending_left = list[_Placed]()
     for (tree, node, path), row in zip(asked, _probed(trees, probes, size), strict=True):
         if isinstance(node, _Split):
-            sending_left += [(tree, node, path)] * _went_left(node, row)
+            if _went_left(node, row):
+                sending_left.append((tree, node, path))
         elif row.leaf == node.number:
             node.counts = row.counts.toArray().tolist()
         else:

@@ -1,7 +1,7 @@
 """One cell as plain Python values, for serving a single row. A Vector is a dict of its stored fields."""
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import pyarrow as pa
@@ -31,8 +31,12 @@ def as_list(vector: dict[str, Any]) -> list[float]:
         return vector["values"]
     require_densifiable(vector["size"])
     allowance.spend(vector["size"])
-    values = [0.0] * vector["size"]
-    for index, value in zip(vector["indices"], vector["values"], strict=True):
+    return with_zeros(vector["size"], vector["indices"], vector["values"])
+
+
+def with_zeros(size: int, indices: Iterable[int], stored: Iterable[float]) -> list[float]:
+    values = [0.0] * size
+    for index, value in zip(indices, stored, strict=True):
         values[index] = value
     return values
 

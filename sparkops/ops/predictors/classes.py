@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from sparkops.ops import limits
 from sparkops.ops.arrays.buffers import Flat, wrap
-from sparkops.ops.arrays.cells import as_list, dense_vector
+from sparkops.ops.arrays.cells import dense_vector
 from sparkops.ops.base import RowFunction
 from sparkops.ops.errors import checked_int, one_of
 from sparkops.ops.stock.common import OfVectors, as_vectors
@@ -68,7 +68,7 @@ class Probabilities(OfVectors):
         link, factor, is_known = self.link, -self.factor, sources[0].is_dense and sources[0].size
 
         def probabilities(cell: Any) -> Any:
-            scores = cell["values"] if is_known and cell else _all_values(self, cell)
+            scores = cell["values"] if is_known and cell else self.all_values(cell)
             # NumPy's `exp`, as in the kernel. The kernel itself takes what is not finite.
             if link == "logistic" and (exponent := factor * scores[0]) < _LARGEST_EXPONENT:
                 first = 1 / (1 + float(np.exp(exponent)))
@@ -124,7 +124,7 @@ class PredictedClass(OfVectors):
         cutoff, thresholds, is_known = self.cutoff, self.thresholds, sources[0].is_dense and sources[0].size
 
         def predicted(cell: Any) -> float:
-            scores = cell["values"] if is_known and cell else _all_values(self, cell)
+            scores = cell["values"] if is_known and cell else self.all_values(cell)
             if cutoff is not None:
                 return 1.0 if scores[1] > cutoff else 0.0
             if math.isnan(sum(scores)) or 0 in thresholds:
@@ -133,8 +133,3 @@ class PredictedClass(OfVectors):
             return float(scores.index(max(scores)))
 
         return predicted
-
-
-def _all_values(op: OfVectors, cell: Any) -> list[float]:
-    op.entries(cell)
-    return as_list(cell)

@@ -59,7 +59,7 @@ class Linear(Scoring):
             result = []
             for weights, intercept in each_score:
                 total = 0.0
-                for at, value in zip(indices, values):  # noqa: B905  # A keyword would double its cost.
+                for at, value in zip(indices, values):  # noqa: B905  # `strict` adds to every request.
                     if is_dense or weights[at]:
                         total += value * weights[at]
                 result.append(total + intercept)

@@ -77,9 +77,8 @@ class Trees(Scoring):
         check_expansion(np.full(rows, self.num_scores))
         used, trees = forest.used, len(forest.roots)
         columns = np.searchsorted(used, vectors.indices)
-        columns[used.take(columns, mode="clip") != vectors.indices] = len(
-            used
-        )  # A spare one for all that no split reads.
+        is_unread = used.take(columns, mode="clip") != vectors.indices
+        columns[is_unread] = len(used)  # They share a spare line of the matrix.
         step = max(1, min(_BLOCK // trees, _MOST_IN_BLOCK // max(len(used), trees * self.num_scores)))
         sums, owners = np.empty((rows, self.num_scores)), vectors.rows.owners()
         for start in range(0, rows, step):

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from sparkops.ops import limits
 from sparkops.ops.arrays.buffers import Flat, single, wrap
-from sparkops.ops.arrays.cells import dense_vector, sparse_vector
+from sparkops.ops.arrays.cells import as_list, dense_vector, sparse_vector, with_zeros
 from sparkops.ops.arrays.nested import Axis, check_expansion
 from sparkops.ops.arrays.vectors import Vectors, from_fields
 from sparkops.ops.base import FromSparkML
@@ -21,10 +21,10 @@ HOLDS_NULL_VECTOR = "holds a null Vector, which Spark refuses too. Impute its pa
 
 
 def way_out(handle_invalid: str) -> str:
-    keep = 'it the pipeline with handleInvalid="keep".'
+    refit = 'the pipeline with handleInvalid="keep".'
     if handle_invalid == "skip":
-        return f"Spark would drop the row, and an exported model never does. Leave it out, or f{keep}"
-    return f"F{keep}"
+        return f"Spark would drop the row, and an exported model never does. Leave it out, or fit {refit}"
+    return f"Fit {refit}"
 
 
 def require_number(source: pa.DataType) -> None:
@@ -83,6 +83,11 @@ class OfVectors(FromSparkML, abstract=True):
             raise ColumnError(self.other_size.format(size))
         return range(size) if cell["type"] else cell["indices"], values
 
+    def all_values(self, cell: Any) -> list[float]:
+        """Of one row's Vector, with its zeros."""
+        self.entries(cell)
+        return as_list(cell)
+
 
 def as_vectors(matrix: Flat) -> Vectors:
     rows = Axis.of_lengths(np.full(len(matrix), matrix.shape[1]))
@@ -114,9 +119,4 @@ def compressed(vectors: Vectors, overhead: int) -> pa.Array:
 def compressed_cell(size: int, indices: Sequence[int], values: list[float], overhead: int) -> dict[str, Any]:
     if _is_sparse(len(values) - values.count(0.0), size, overhead):
         return sparse_vector(size, list(itertools.compress(indices, values)), list(filter(None, values)))
-    if len(values) == size:
-        return dense_vector(values)
-    full = [0.0] * size
-    for index, value in zip(indices, values, strict=True):
-        full[index] = value
-    return dense_vector(full)
+    return dense_vector(values if len(values) == size else with_zeros(size, indices, values))

@@ -96,8 +96,7 @@ class MinMaxScaler(VectorScaler):
         lower, constant = self.lower, self.constant
 
         def scale(cell: Any) -> Any:
-            self.entries(cell)
-            each = zip(as_list(cell), *self._lists, strict=True)
+            each = zip(self.all_values(cell), *self._lists, strict=True)
             values = [(x - shift) * factor + lower if factor or x != x else constant for x, shift, factor in each]
             return compressed_cell(self.size, range(self.size), values, self.sparse_overhead)
 

@@ -57,9 +57,8 @@ def _xgboost_splits(model: onnx.ModelProto) -> list[tuple[int, float, bool]]:
     return splits
 
 
-def _takes_zero_as_missing(model: onnx.ModelProto, flags: tuple[range, ...]) -> bool:
+def _takes_zero_as_missing(splits: list[tuple[int, float, bool]], flags: tuple[range, ...]) -> bool:
     """XGBoost does, if it was trained on a sparse matrix. Its splits of one-hot positions tell whether it was."""
-    splits = _xgboost_splits(model)
     if all((threshold > 0) == missing_is_low for _, threshold, missing_is_low in splits):
         return False
     for position, threshold, missing_is_low in splits:
@@ -88,18 +87,18 @@ def add_features(
         raise ValueError(f'"{name}" has no fixed length, which then needs. Pad it, or Assemble it.')
     if expected not in (0, size):
         raise ValueError(f'then takes {expected} features, and "{name}" has {size}. Train it on this plan\'s output.')
-    for null in (
-        [column.null_cells] if isinstance(column, Entries) or not column.axes else [column.null_cells, column.null]
-    ):
-        graph.refuse(null, f"{named} holds null, which the classifier cannot take. Impute its parts first.")
-    if sparse is None:  # `to_sklearn` gives a dense matrix for any other column.
-        may_be_sparse = isinstance(column, Entries) and not spec.is_dense
-        sparse = may_be_sparse and _takes_zero_as_missing(model, getattr(column, "flags", ()))
+    holds_null = f"{named} holds null, which the classifier cannot take. Impute its parts first."
+    graph.refuse(column.null, holds_null)
+    splits = _xgboost_splits(model)
     if isinstance(column, Entries):
         matrix = column.matrix()
+        if sparse is None and not spec.is_dense:  # `to_sklearn` gives a dense matrix for any other column.
+            sparse = _takes_zero_as_missing(splits, column.flags)
     else:
+        for axis in column.axes:
+            graph.refuse(axis.null, holds_null)
         matrix = column.doubles.reshape(graph.rows + graph.checked, size)
-    if sparse and _xgboost_splits(model):
+    if sparse and splits:
         matrix = where(matrix.equals(0), math.nan, matrix)
     graph.add_output(_FEATURES, matrix.cast(helper.tensor_dtype_to_np_dtype(wanted.elem_type)), ["rows", size])
 

@@ -109,10 +109,10 @@ class Flattened:
 
 def one_after_another(parts: Sequence[Flattened]) -> Flattened:
     def flat(pairs: Sequence[tuple[Tensor, Mask]]) -> tuple[Tensor, Mask]:
-        has_null = any(null is not None for _, null in pairs)
-        return joined([own for own, _ in pairs]), joined(
-            [marks(null, own) for own, null in pairs]
-        ) if has_null else None
+        items = joined([own for own, _ in pairs])
+        if all(null is None for _, null in pairs):
+            return items, None
+        return items, joined([marks(null, own) for own, null in pairs])
 
     depths = zip(*(part.axes for part in parts), strict=True)
     axes = tuple(Lists(*flat([(axis.lengths, axis.null) for axis in alike])) for alike in depths)
@@ -135,10 +135,6 @@ class Entries:
     @property
     def graph(self) -> Graph:
         return self.values.graph
-
-    @property
-    def null_cells(self) -> Mask:
-        return self.null
 
     def every_index(self) -> Tensor:
         if self.indices is not None:
@@ -175,7 +171,7 @@ def as_cells(column: Column) -> Flattened:
     """Vectors as arrays; other cells as they are."""
     if isinstance(column, Flattened):
         return column
-    matrix, width = column.matrix(), column.dense().values.length if column.size is None else column.size
+    matrix, width = column.matrix(), column.values.length if column.size is None else column.size
     lengths = where(column.null, 0, column.graph.filled(0, INT, column.graph.rows) + width)
     if column.null is not None:
         matrix = matrix.apply("Compress", ~column.null, axis=0)

@@ -18,7 +18,7 @@ from sparkops.serving.onnx.columns import Column, Entries, Flattened, Lists, bla
 from sparkops.serving.onnx.forms import converted
 from sparkops.serving.onnx.forms.context import held_as
 from sparkops.serving.onnx.graph import BOOL, DOUBLE, INT, Graph, Mask, Tensor, either, where
-from sparkops.serving.onnx.layout import Names, NotInOnnx, input_names, stored_as, to_score
+from sparkops.serving.onnx.layout import Names, NotInOnnx, input_names, stored_as
 
 _OPSETS, _IR_VERSION = {"": 20, "ai.onnx.ml": 2}, 9
 _ROWS = "rows"
@@ -36,10 +36,9 @@ def _input(graph: Graph, names: Names, spec: Spec, is_first: bool) -> Column:
     nulls = [flat(names.null(at), BOOL, at) for at in range(depth + 1)]
     if is_first:
         graph.start(nulls[0])
-    lengths, count, misfits = [flat(names.lengths(at), INT, at) for at in range(depth)], graph.rows, []
-    for own, null in zip([*lengths, values], nulls, strict=True):
-        misfits += [~own.length.equals(count), ~null.length.equals(count)]
-        count = own.count()
+    lengths = [flat(names.lengths(at), INT, at) for at in range(depth)]
+    levels = zip([*lengths, values], nulls, [graph.rows, *(own.count() for own in lengths)], strict=True)
+    misfits = [~each.length.equals(count) for own, null, count in levels for each in (own, null)]
     problem = f"{subject(MODEL, [names.values])} has tensors that do not fit each other. See the manual's layout."
     graph.refuse(either(*misfits), problem)
     for own, null in zip(lengths, nulls, strict=False):
@@ -97,15 +96,17 @@ def _computed(plan: Plan, graph: Graph) -> dict[int, Column]:
 def _model(graph: Graph) -> onnx.ModelProto:
     proto = graph.to_proto()
     names = collections.Counter(each.name for each in (*proto.input, *proto.output))
-    names.update(node.output[0] for node in proto.node if node.output[0] not in {each.name for each in proto.output})
+    outputs = {each.name for each in proto.output}
+    names.update(node.output[0] for node in proto.node if node.output[0] not in outputs)
     if repeated := [name for name, count in names.items() if count > 1]:
         raise ValueError(f"two tensors would be called {listing(repeated)}. Rename the column that has that name.")
     opsets = [helper.make_opsetid(domain, version) for domain, version in _OPSETS.items()]
     return helper.make_model(proto, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="sparkops")
 
 
-def onnx_model(whole: Plan, then: Any = None, sparse: bool | None = None) -> onnx.ModelProto:
-    plan, graph = to_score(whole), Graph()
+def onnx_model(plan: Plan, then: Any, sparse: bool | None) -> onnx.ModelProto:
+    """`plan` is what `to_score` gives."""
+    graph = Graph()
     if not plan.inputs:
         raise ValueError("the plan reads no column. Export a model that has a stage.")
     columns = _computed(plan, graph)

@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from sparkops.ops.arrays.buffers import Flat, as_numbers, bytes_and_bounds, doubles, nulls, raw
+from sparkops.ops.arrays.buffers import Flat, bytes_and_bounds, nulls
 from sparkops.ops.arrays.nested import unpack
 from sparkops.ops.arrays.vectors import Vectors
 from sparkops.ops.base import OfTrainingColumns
@@ -17,7 +15,7 @@ from sparkops.plan.binding import Plan
 from sparkops.serving.arrays import dense_matrix
 from sparkops.serving.frames import FrameRunner
 from sparkops.serving.inputs import about
-from sparkops.serving.onnx.layout import Names, input_names, stored_as
+from sparkops.serving.onnx.layout import Names, as_stored, input_names
 
 
 def _matrix(cells: pa.Array, size: int | None) -> Flat:
@@ -31,19 +29,9 @@ def _matrix(cells: pa.Array, size: int | None) -> Flat:
     return dense_matrix(vectors, width, "Pass fewer rows.")
 
 
-def _texts(values: pa.Array) -> Flat:
-    values = pc.fill_null(values, "") if values.null_count else values
-    if len(values) and not bytes_and_bounds(values)[0].all():
+def _refuse_nul(values: pa.Array) -> None:
+    if values.type == pa.string() and len(texts := values.drop_null()) and not bytes_and_bounds(texts)[0].all():
         raise ColumnError("holds the character NUL, at which ONNX Runtime would cut the text short. Remove it.")
-    encoded = values.dictionary_encode()  # Each distinct value becomes a Python string once.
-    return encoded.dictionary.to_numpy(zero_copy_only=False)[raw(encoded.indices)]
-
-
-def _elements(values: pa.Array) -> Flat:
-    if values.type == pa.string():
-        return _texts(values)
-    numbers = doubles(values) if pa.types.is_decimal(values.type) else raw(as_numbers(values))
-    return np.where(nulls(values), np.zeros(1, stored_as(values.type)), numbers)
 
 
 def _tensors(cells: pa.Array, spec: Spec, names: Names) -> Iterator[tuple[str, Flat]]:
@@ -51,7 +39,8 @@ def _tensors(cells: pa.Array, spec: Spec, names: Names) -> Iterator[tuple[str, F
         yield from ((names.values, _matrix(cells, spec.size)), (names.null(), nulls(cells)))
         return
     axes, values = unpack(cells)
-    yield from ((names.values, _elements(values)), (names.null(len(axes)), nulls(values)))
+    _refuse_nul(values)
+    yield from ((names.values, as_stored(values)), (names.null(len(axes)), nulls(values)))
     for depth, axis in enumerate(axes):
         yield from ((names.lengths(depth), axis.lengths), (names.null(depth), axis.null))
 

@@ -159,7 +159,7 @@ Mask = Tensor | None
 
 class Graph:
     def __init__(self) -> None:
-        self._nodes: dict[Any, onnx.NodeProto] = {}
+        self._nodes: dict[bytes, onnx.NodeProto] = {}
         self._constants: dict[Any, onnx.TensorProto] = {}
         self._inputs: list[onnx.ValueInfoProto] = []
         self._outputs: list[onnx.ValueInfoProto] = []
@@ -194,10 +194,10 @@ class Graph:
 
     def node(self, op: str, operands: Sequence[Tensor], dtype: np.dtype[Any], **attributes: Any) -> Tensor:
         """Asking twice for the same gives one node. `attributes` may hold its `name` and `domain`."""
-        names = [each.name for each in operands]
-        key = (op, *names, *((name, tuple(each) if type(each) is list else each) for name, each in attributes.items()))
-        if key not in self._nodes:
-            self._nodes[key] = helper.make_node(op, names, [f"{_PREFIX}{len(self._nodes)}"], **attributes)
+        node = helper.make_node(op, [each.name for each in operands], [], **attributes)
+        if (key := node.SerializeToString()) not in self._nodes:
+            node.output.append(f"{_PREFIX}{len(self._nodes)}")
+            self._nodes[key] = node
         return Tensor(self, self._nodes[key].output[0], dtype)
 
     def take(self, table: Any, places: Tensor, axis: int = 0) -> Tensor:
@@ -211,12 +211,8 @@ class Graph:
     def filled(self, value: Any, dtype: np.dtype[Any], *sizes: Tensor | int) -> Tensor:
         if dtype == TEXT:
             return self.tensor(value, dtype).apply("Expand", self.shape_of(sizes))
-        # ConstantOfShape is far faster than Expand.
         one = numpy_helper.from_array(np.array([value], dtype))
-        key = ("ConstantOfShape", (shape := self.shape_of(sizes).name), one.SerializeToString())
-        if key not in self._nodes:
-            self._nodes[key] = helper.make_node(key[0], [shape], [f"{_PREFIX}{len(self._nodes)}"], value=one)
-        return Tensor(self, self._nodes[key].output[0], dtype)
+        return self.node("ConstantOfShape", [self.shape_of(sizes)], dtype, value=one)
 
     def range(self, count: Tensor) -> Tensor:
         return self.tensor(0, INT).apply("Range", count.take(0), 1)
@@ -238,8 +234,8 @@ class Graph:
         return helper.make_graph(nodes[::-1], "sparkops", self._inputs, self._outputs, constants)
 
 
-def joined(parts: Sequence[Tensor], axis: int = 0) -> Tensor:
-    return parts[0].apply("Concat", *parts[1:], axis=axis) if parts[1:] else parts[0]
+def joined(parts: Sequence[Tensor]) -> Tensor:
+    return parts[0].apply("Concat", *parts[1:], axis=0) if parts[1:] else parts[0]
 
 
 def _is_plain(value: Any) -> bool:

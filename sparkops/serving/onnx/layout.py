@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from sparkops.ops.arrays.buffers import Flat, as_numbers, doubles, nulls, raw
 from sparkops.ops.errors import ColumnError
 from sparkops.ops.types import element
 from sparkops.plan.binding import Plan
@@ -33,6 +34,15 @@ def stored_as(dtype: pa.DataType) -> np.dtype[Any]:
     if pa.types.is_timestamp(leaf):
         raise NotInOnnx("is a timestamp, which ONNX lacks. Make numbers of it before the model.")
     return np.dtype("f8" if pa.types.is_decimal(leaf) else "i4" if leaf == pa.date32() else leaf.to_pandas_dtype())
+
+
+def as_stored(values: pa.Array) -> Flat:
+    """With 0, false or the empty text in a null's place."""
+    if values.type == pa.string():
+        encoded = values.fill_null("").dictionary_encode()  # Each distinct value becomes a Python string once.
+        return encoded.dictionary.to_numpy(zero_copy_only=False)[raw(encoded.indices)]
+    numbers = doubles(values) if pa.types.is_decimal(values.type) else raw(as_numbers(values))
+    return np.where(nulls(values), np.zeros(1, stored_as(values.type)), numbers)
 
 
 def to_score(plan: Plan) -> Plan:

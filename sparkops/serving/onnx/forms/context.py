@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from sparkops.ops.arrays.buffers import Flat, as_numbers, doubles, nulls, raw
+from sparkops.ops.arrays.buffers import Flat
 from sparkops.ops.errors import ColumnError
 from sparkops.ops.types import Spec, element
 from sparkops.plan.steps import Step
 from sparkops.serving.onnx.columns import Column, Entries, Flattened, as_cells
 from sparkops.serving.onnx.graph import BOOL, DOUBLE, INT, TEXT, Graph, Mask, joined, unless
-from sparkops.serving.onnx.layout import NotInOnnx, stored_as
+from sparkops.serving.onnx.layout import NotInOnnx, as_stored, stored_as
 
 Form = Callable[..., Column]
 A_VALUE = "holds a value"
@@ -54,21 +54,16 @@ def held_as(dtype: pa.DataType) -> np.dtype[Any]:
 
 
 def as_constant(values: pa.Array) -> Flat:
-    """What stands in a null's place is blank."""
-    if values.type == pa.string():
-        return values.fill_null("").to_numpy(zero_copy_only=False)
-    dtype = held_as(values.type)
-    numbers = doubles(values) if dtype == DOUBLE else raw(as_numbers(values)).astype(dtype)
-    return np.where(nulls(values), np.zeros(1, dtype), numbers)
+    return as_stored(values).astype(held_as(values.type), copy=False)
 
 
 def value_of(scalar: pa.Scalar) -> Any:
     return as_constant(pa.repeat(scalar, 1)).tolist()[0]
 
 
-def refuse_decimals(dtype: pa.DataType, most_digits: int = 0, position: int | None = None) -> None:
+def refuse_decimals(dtype: pa.DataType, most_digits: int = 0) -> None:
     if pa.types.is_decimal(dtype) and dtype.precision > most_digits:
-        raise NotInOnnx("is a decimal whose digits count, and ONNX has only doubles. Fit on a double.", position)
+        raise NotInOnnx("is a decimal whose digits count, and ONNX has only doubles. Fit on a double.")
 
 
 def element_wise(form: Callable[[Any, Context, Flattened], Flattened]) -> Form:

@@ -49,7 +49,7 @@ def trees(op: ops.Trees, context: Context, vectors: Entries) -> Column:
     nodes = graph.filled(0, INT, graph.rows) + forest.roots[:, None]
 
     def at(table: np.ndarray | Tensor, places: Tensor) -> Tensor:
-        """GatherElements is several times as fast as Gather."""
+        """GatherElements is over twice as fast as Gather."""
         return graph.tensor(table).apply("GatherElements", places)
 
     rows, nodes = (nodes * 0 + graph.range(graph.rows)).reshape(-1), nodes.reshape(-1)
